@@ -1,0 +1,1 @@
+"""The loop, the dispatcher, the session log, compaction and the system prompt."""

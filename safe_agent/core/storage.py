@@ -1,0 +1,139 @@
+"""Where the user's files live, and how they are read and written without loss."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from safe_agent.core.errors import UserError
+
+T = TypeVar("T")
+
+
+class Home:
+    """The user's own folders. `SAFE_AGENT_HOME` moves them all."""
+
+    def __init__(self) -> None:
+        if moved := os.environ.get("SAFE_AGENT_HOME"):
+            self.config = Path(moved).expanduser().resolve()
+            self.state, self.cache = self.config / "state", self.config / "cache"
+        else:
+            import platformdirs
+
+            folders = platformdirs.PlatformDirs("safe-agent")
+            self.config = folders.user_config_path.resolve()  # config.toml, skills, agents, themes
+            self.state = folders.user_state_path.resolve()  # sessions, grants, undo, audit
+            self.cache = folders.user_cache_path.resolve()  # safe to delete
+        self.config_file = self.config / "config.toml"
+
+    def project(self, root: Path) -> Path:
+        """The private folder that holds what is stored about one project."""
+        return private_folder(self.state / "projects" / sha256(os.fsencode(root))[:16])
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def private_folder(path: Path) -> Path:
+    """Create the folder and its missing parents for this user alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def decode(data: bytes, path: Path | str) -> str:
+    """The text of a file that a person saved: UTF-8, with or without a BOM, with any line ends."""
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+
+
+def read_limited(path: Path, limit: int = 1 << 20) -> bytes:
+    """A regular file's bytes. A pipe, a device or an oversized file is refused instead of waited for."""
+    try:
+        if path.exists() and not path.is_file():
+            raise UserError(f"{path} is not a regular file.")
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > limit:
+        raise UserError(f"{path} is larger than the limit of {limit:,} bytes.")
+    return data
+
+
+def open_private(path: str | Path, flags: int) -> int:
+    """An `opener` for `open` that creates the file for this user alone."""
+    return os.open(path, flags, 0o600)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    draft = private_folder(path.parent) / f".{path.name}.{os.urandom(4).hex()}"
+    try:
+        with open(draft, "wb", opener=open_private) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def append_record(path: Path, record: object) -> None:
+    """Add one JSON line. A line that a crash or a full disk left unfinished stays on a line of its own."""
+    line = msgspec.json.encode(record) + b"\n"
+    with open(path, "a+b", opener=open_private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        size = os.fstat(file.fileno()).st_size
+        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
+        file.write(b"\n" + line if torn else line)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other running copies out while `path` is changed. The kernel frees the lock if we die."""
+    with open(private_folder(path.parent) / f".{path.name}.lock", "ab", opener=open_private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+class _Envelope(msgspec.Struct):
+    version: int
+    data: msgspec.Raw
+
+
+class Store(Generic[T]):
+    """A versioned JSON file that several running copies can update without losing each other's writes.
+
+    `kind` is a mutable `msgspec.Struct` whose fields all have defaults.
+    """
+
+    def __init__(self, path: Path, kind: type[T], version: int = 1) -> None:
+        self.path, self._kind, self._version = path, kind, version
+
+    def load(self) -> T:
+        try:
+            stored = msgspec.json.decode(self.path.read_bytes(), type=_Envelope)
+            if stored.version > self._version:
+                raise UserError(f"{self.path} was written by a newer safe-agent. Upgrade to use it.")
+            return msgspec.json.decode(stored.data, type=self._kind)
+        except FileNotFoundError:
+            return self._kind()
+        except msgspec.DecodeError as error:
+            raise UserError(f"{self.path} is damaged ({error}). Repair or delete it.") from error
+
+    @contextmanager
+    def update(self) -> Iterator[T]:
+        with locked(self.path):
+            data = self.load()
+            yield data
+            encoded = msgspec.json.encode({"version": self._version, "data": data})
+            write_atomically(self.path, msgspec.json.format(encoded) + b"\n")

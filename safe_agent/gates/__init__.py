@@ -1,0 +1,1 @@
+"""The gates that judge every tool call, and the pipeline that orders them."""

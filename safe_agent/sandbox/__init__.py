@@ -1,0 +1,1 @@
+"""Containment for commands: bubblewrap, Seatbelt and the network proxy."""

@@ -1,0 +1,1 @@
+"""Text analysis: rating text for prompt injection, and redacting secret values."""

@@ -1,0 +1,1 @@
+"""Child agents: specs, the registry, profiles, child processes and chains."""

@@ -1,0 +1,1 @@
+"""Front ends. They only show events and answer questions."""

@@ -1,0 +1,1 @@
+"""Checked access to the web: addresses, DNS, fetching and search providers."""

@@ -1,0 +1,1 @@
+"""The path policy, change sets, staging, landing and undo."""
