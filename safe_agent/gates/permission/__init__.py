@@ -1,0 +1,1 @@
+"""The permission gate: the mode table, the rules and the saved answers."""
