@@ -12,7 +12,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.settings import Settings
 from safe_agent.core.state import State
 from safe_agent.core.storage import Home
-from tests.support import Listener, git
+from tests.support import Listener, ScriptedModel, git
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -62,3 +62,32 @@ def project(root):
 @pytest.fixture
 def listener():
     return Listener()
+
+
+@pytest.fixture
+async def start_runtime(root, listener):
+    """Start a real runtime in the working directory, with `listener` as its front end.
+
+    `replies` scripts the model (see `ScriptedModel`). With `server`, a `LoopbackModel`, requests go through
+    litellm instead. Other keywords are `Options`.
+    """
+    from safe_agent.agent.options import Options
+    from safe_agent.agent.runtime import Runtime
+
+    started = []
+
+    async def start(
+        mode="ask", replies=(), settings=None, trust=False, server=None, frontend=None, **options
+    ):
+        settings = settings or Settings()
+        if server:
+            server.configure(settings)
+        project = Project(Path.cwd(), Home(), settings, State(mode, interactive=True), trust)
+        scripted = None if server else ScriptedModel(replies)
+        started.append(Runtime(project, frontend or listener, Options(**options), scripted))
+        await started[-1].start()
+        return started[-1]
+
+    yield start
+    for runtime in started:
+        await runtime.close()

@@ -1,8 +1,14 @@
 """Small things that many tests share."""
 
+import inspect
+import itertools
+import json
 import subprocess
+import sys
 from pathlib import Path
 
+from safe_agent.core.events import TextDelta
+from safe_agent.core.messages import AssistantMessage, ToolCall
 from safe_agent.core.verdicts import Answer
 
 
@@ -32,3 +38,50 @@ class Listener:
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
+
+
+_call_numbers = itertools.count(1)
+
+
+def tool_call(name, /, **arguments):
+    return ToolCall(f"call_{next(_call_numbers)}", name, json.dumps(arguments))
+
+
+async def call(runtime, name, /, **arguments):
+    """Make one tool call as the model would, and return its result."""
+    return await runtime.dispatcher.run(tool_call(name, **arguments))
+
+
+class ScriptedModel:
+    """A model without the two seconds that litellm's import costs. After its script it says "Done."
+
+    A reply is a text, a `tool_call`, a list of those calls, an `AssistantMessage`, an exception to raise,
+    or a function of the request, possibly async, that returns one of these.
+    """
+
+    def __init__(self, replies=()):
+        self.replies, self.requests = list(replies), []
+
+    async def complete(self, request, emit=None):
+        self.requests.append(request)
+        reply = self.replies.pop(0) if self.replies else "Done."
+        reply = reply(request) if callable(reply) else reply
+        reply = await reply if inspect.isawaitable(reply) else reply
+        if isinstance(reply, Exception):
+            raise reply
+        if isinstance(reply, str):
+            reply = AssistantMessage(reply)
+        elif not isinstance(reply, AssistantMessage):
+            reply = AssistantMessage(tool_calls=tuple(reply) if isinstance(reply, list) else (reply,))
+        if emit and reply.text:
+            emit(TextDelta(reply.text))
+        return reply
+
+
+SAFE_AGENT = str(Path(sys.executable).with_name("safe-agent"))
+
+
+def cli(*arguments, input="", **options):
+    """Run the installed command to its end, in the working directory."""
+    command = [SAFE_AGENT, *map(str, arguments)]
+    return subprocess.run(command, input=input, capture_output=True, text=True, timeout=120, **options)

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from safe_agent.agent.approvals import Approvals
-from safe_agent.agent.passage import Denied, Passage
+from safe_agent.agent.passage import Denied, Held, Passage
 from safe_agent.core.effects import MODEL, Plan
 from safe_agent.core.errors import UserError
 from safe_agent.core.events import ToolFinished, ToolStarted
@@ -40,7 +40,7 @@ class Dispatcher:
         audit: Callable[[Passage, ToolResult], None],
     ) -> None:
         self.tools, self.pipeline = tools, pipeline
-        self._approvals, self._workspace, self._redactor = approvals, workspace, redactor
+        self._approvals, self._workspace, self.redact = approvals, workspace, redactor.redact
         self._emit, self._audit = emit, audit
         self._changing = asyncio.Lock()
 
@@ -90,10 +90,12 @@ class Dispatcher:
         try:
             passage.plan = self.plan(call, caller, only)
             result = await self._carry_out(passage)
+        except Held as guidance:
+            result = replace(result, text=self.redact(str(guidance)))
         except Denied as denial:
-            result = replace(result, text=self._redactor.redact(str(denial)), status="denied")
+            result = replace(result, text=self.redact(str(denial)), status="denied")
         except Exception as error:
-            result = replace(result, text=self._redactor.redact(_explain(error)))
+            result = replace(result, text=self.redact(_explain(error)))
         except asyncio.CancelledError:
             text = f"Interrupted by the user.{_describe(passage.landed)}"
             result = replace(result, text=text, status="cancelled", changes=passage.landed)
@@ -123,7 +125,7 @@ class Dispatcher:
         if passage.refusals:
             verdict += "".join(f"{refusal}\n" for refusal in passage.refusals)
             result = replace(result, status="denied")
-        text = self._redactor.redact(f"{verdict}{outcome.text}{_describe(passage.landed)}".strip("\n"))
+        text = self.redact(f"{verdict}{outcome.text}{_describe(passage.landed)}".strip("\n"))
         result = replace(result, text=shorten(text, 2 * OUTPUT_LIMIT), changes=passage.landed)
         return await self.pipeline.report(plan, result)
 
@@ -148,13 +150,13 @@ class Dispatcher:
 
     def _passage(self, call: ToolCall, caller: str) -> Passage:
         unplanned = Plan(call, call.arguments[:200], None, (), caller)
-        return Passage(unplanned, self.pipeline, self._approvals, self._redactor, self._emit, self._audit)
+        return Passage(unplanned, self.pipeline, self._approvals, self.redact, self._emit, self._audit)
 
     def _announce(self, passage: Passage) -> None:
         if not passage.announced:
             passage.announced, plan = True, passage.plan
-            call = replace(plan.call, arguments=self._redactor.redact(plan.call.arguments))
-            self._emit(ToolStarted(call, self._redactor.redact(plan.title), plan.caller))
+            call = replace(plan.call, arguments=self.redact(plan.call.arguments))
+            self._emit(ToolStarted(call, self.redact(plan.title), plan.caller))
 
     def _finish(self, passage: Passage, result: ToolResult, deliver: Deliver | None) -> None:
         self._announce(passage)

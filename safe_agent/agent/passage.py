@@ -12,7 +12,6 @@ from safe_agent.core.protocols import Emit
 from safe_agent.core.verdicts import Answer, Decision, Question, Verdict, deciding, strictest
 from safe_agent.gates.audit import Decided
 from safe_agent.gates.pipeline import Pipeline
-from safe_agent.scanner.redaction import Redactor
 from safe_agent.workspace.changes import ChangeSet
 
 _LONGEST_LIVE_LINE = 4000
@@ -28,13 +27,17 @@ class Denied(Exception):
     """The message tells the model why."""
 
 
+class Held(Denied):
+    """Not a refusal: a runbook has to be read first, and the same call may then be made again."""
+
+
 class Passage:
     def __init__(
         self,
         plan: Plan,
         pipeline: Pipeline,
         approvals: Approvals,
-        redactor: Redactor,
+        redact: Callable[[str], str],
         emit: Emit,
         audit: Callable[["Passage", ToolResult], None],
     ) -> None:
@@ -43,7 +46,7 @@ class Passage:
         self.decisions: list[Decided] = []
         self.refusals: list[str] = []  # of effects that the call requested while it ran
         self.landed: tuple[ChangeSummary, ...] = ()
-        self._pipeline, self._approvals, self._redact = pipeline, approvals, redactor.redact
+        self._pipeline, self._approvals, self._redact = pipeline, approvals, redact
         self._emit, self._audit = emit, audit
         self._deferred: list[Verdict] = []
         self._approved: set[tuple[str, str]] = set()
@@ -123,6 +126,8 @@ class Passage:
                 if strictest(verdicts) == Decision.ASK:
                     answer = await self._approvals.ask(self._question(title, deciding(verdicts), changes))
         record = self._record(step, verdicts, answer)
+        if not record.allowed and record.gate == "runbooks":
+            raise Held(record.reason)
         if not record.allowed:
             note = f" Their note: {answer.note}" if answer and answer.note else ""
             raise Denied(f"{_REFUSED_BY[record.by]}: {record.reason.rstrip('.')}.{note}")

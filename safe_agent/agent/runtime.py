@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Protocol
 
 from safe_agent.agent.approvals import Approvals
 from safe_agent.agent.conversation import Conversation
@@ -32,6 +32,7 @@ from safe_agent.subagents.tool import RunSubagent
 from safe_agent.tools.base import Tool
 from safe_agent.tools.bash import Bash
 from safe_agent.tools.edit import Edit
+from safe_agent.tools.files import Files
 from safe_agent.tools.job import Job
 from safe_agent.tools.mcp.servers import McpServers
 from safe_agent.tools.read import Read
@@ -40,6 +41,11 @@ from safe_agent.tools.todo import Todo
 from safe_agent.tools.web_search import SecureWebSearch
 from safe_agent.tools.write import Write
 from safe_agent.workspace.workspace import Workspace
+
+
+class Reloadable(Protocol):
+    async def reload(self) -> list[str]:
+        """Read files again, and return warnings for the user."""
 
 
 class Runtime:
@@ -57,12 +63,10 @@ class Runtime:
         self.redactor = redactor = Redactor(workspace.secrets.files, os.environ)
 
         self.permission = PermissionGate(project, workspace, options.allow, options.deny)
-        self.shield = ShieldGate(project, workspace, self.model, emit)
+        self.shield = ShieldGate(project, workspace, self.model, emit, redactor)
         self.runbooks = RunbookGate(project, workspace, self.shield, lambda: self.conversation.context)
         self.hooks = HookGate(project, self.sandbox)
-        pipeline = Pipeline(
-            [self.permission, self.hooks, self.shield, SearchGate(project, redactor), self.runbooks]
-        )
+        pipeline = Pipeline([self.permission, self.hooks, self.shield, SearchGate(redactor), self.runbooks])
         timeout = project.settings.permissions.question_timeout
         self.approvals = Approvals(frontend, timeout, self.permission.remember)
         self.audit = Audit(project.folder)
@@ -72,23 +76,31 @@ class Runtime:
 
         self.agents = Agents(project, workspace, self.model, redactor, self.tools, self.dispatcher.run)
         self.mcp = McpServers(project, self.sandbox, emit)
+        files = Files(workspace)
         built_in: Sequence[Tool[Any]] = (
-            Read(project, workspace),
-            Write(workspace, redactor),
-            Edit(workspace, redactor),
-            Grep(workspace),
-            Find(workspace),
-            Ls(workspace),
+            Read(files),
+            Write(files, redactor),
+            Edit(files, redactor),
+            Grep(files, self.permission.restricts_read),
+            Find(files),
+            Ls(files),
             Bash(project, workspace, self.sandbox),
             Job(self.sandbox),
             Todo(self.state),
-            SecureWebSearch(project, self.model),
+            SecureWebSearch(project, self.model, redactor, self.permission.domain_rule),
             RunSubagent(self.agents),
         )
         self._built_in = {tool.name: tool for tool in built_in}
         self.conversation = Conversation(project, self.model, redactor, emit, self._preamble)
         self.turns = Turns(
-            self.state, options, self.conversation, self.model, self.dispatcher, workspace, emit
+            self.state,
+            options,
+            self.conversation,
+            self.model,
+            self.dispatcher,
+            workspace,
+            emit,
+            self._prepare_turn,
         )
 
     def tools(self) -> Tools:
@@ -105,11 +117,17 @@ class Runtime:
         self.sandbox.start()
         await self.reload()
 
+    async def load_gates(self) -> None:
+        """Enough to judge a call. It starts nothing."""
+        mode = self.state.mode
+        await self._load(self.permission, self.hooks, self.shield)
+        if self.options.mode:
+            self.state.mode = mode
+
     async def reload(self) -> None:
         """Read the rules and resources again, as after a change of trust."""
-        for part in (self.permission, self.hooks, self.shield, self.runbooks, self.agents, self.mcp):
-            for text in await part.reload():
-                self.emit(Notice(text, "warning"))
+        await self.load_gates()
+        await self._load(self.runbooks, self.agents, self.mcp)
 
     async def close(self) -> None:
         try:
@@ -118,6 +136,15 @@ class Runtime:
         finally:
             self.workspace.close()
             self.conversation.close()
+
+    async def _load(self, *parts: Reloadable) -> None:
+        for part in parts:
+            for text in await part.reload():
+                self.emit(Notice(text, "warning"))
+
+    async def _prepare_turn(self) -> None:
+        self.runbooks.start_turn()
+        await self.mcp.settled()
 
     def _preamble(self) -> tuple[str, tuple[ToolSpec, ...]]:
         sections = [*self.shield.prompt_sections(), self.runbooks.prompt_section(list(self.tools()))]

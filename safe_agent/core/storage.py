@@ -98,10 +98,13 @@ def append_record(path: Path, record: object) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other running copies out while `path` is changed. The kernel frees the lock if we die."""
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Keep other running copies out while `path` is changed. The kernel frees the lock if we die.
+
+    Without `wait`, a lock that is taken raises `BlockingIOError`.
+    """
     with open(private_folder(path.parent) / f".{path.name}.lock", "ab", opener=open_private) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
 
 

@@ -1,6 +1,9 @@
 """Making other people's text safe to show and short enough to send."""
 
 import re
+import string
+
+_WORD = string.ascii_letters + string.digits + "+/=_-."
 
 # Controls, and what is invisible or reorders text. Tabs and line feeds stay.
 _HIDDEN = re.compile(
@@ -21,6 +24,14 @@ def shorten(text: str, limit: int) -> str:
     head, tail = text[: limit // 2], text[-(limit // 2) :]
     head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
     return f"{head}\n[... {len(text) - len(head) - len(tail):,} characters left out ...]\n{tail}"
+
+
+def cut_line(line: str, limit: int) -> str:
+    """The start of a long line. It never ends inside a word, which might be half of a secret."""
+    if len(line) <= limit:
+        return line
+    kept = line[:limit].rstrip(_WORD) or line[: limit // 100]
+    return f"{kept}[... {len(line) - len(kept):,} more characters]"
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,5 @@
+"""`python -m safe_agent`."""
+
+from safe_agent.cli.main import main
+
+main()

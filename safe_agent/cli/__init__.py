@@ -1,0 +1,1 @@
+"""The command line: it parses arguments, builds the parts and picks a front end."""
