@@ -13,7 +13,7 @@ from safe_agent.workspace.workspace import Workspace
 class ShieldGate(Gate):
     name = "shield"
 
-    def __init__(self, project: Project, workspace: Workspace, model: Model, emit: Emit) -> None:
+    def __init__(self, project: Project, workspace: Workspace, model: Model, emit: Emit, redactor: object = None) -> None:
         self.templates: dict[str, Template] = {}  # by name, without the slash
 
     async def reload(self) -> list[str]:

@@ -1,0 +1,14 @@
+"""How the scanner's word classes are written down."""
+
+import re
+
+
+def marks(alternatives: str) -> str:
+    """An RE2 pattern from alternatives split by `|` or line ends. A space stands for any gap between words."""
+    joined = "|".join(line.strip() for line in alternatives.strip().split("\n"))
+    return re.sub(r" (\?)?", lambda gap: r"[\s`]*" if gap[1] else r"[\s`]+", f"(?:{joined})")
+
+
+def words(alternatives: str, anywhere: str = "") -> str:
+    """Whole words or phrases. Those under `anywhere` start or end with a sign, or are not in Latin script."""
+    return rf"(?:\b{marks(alternatives)}\b{'|' + marks(anywhere) if anywhere else ''})"
