@@ -1,5 +1,6 @@
 """Small things that many tests share."""
 
+import asyncio
 import inspect
 import itertools
 import json
@@ -85,3 +86,9 @@ def cli(*arguments, input="", **options):
     """Run the installed command to its end, in the working directory."""
     command = [SAFE_AGENT, *map(str, arguments)]
     return subprocess.run(command, input=input, capture_output=True, text=True, timeout=120, **options)
+
+
+async def until(condition):
+    """Wait for something that another task or process brings about. The test's timeout bounds it."""
+    while not condition():
+        await asyncio.sleep(0.01)
