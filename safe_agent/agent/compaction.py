@@ -70,7 +70,8 @@ def stand_in(notes: str, replaced: Sequence[Message], window: int) -> UserMessag
     room = window * CHARACTERS_PER_TOKEN // 6
     words = "\n".join(f"<user>{shorten(text, max(room // 2, 200))}</user>" for text in said)
     text = (
-        f"The conversation so far was compacted. The user's own words, oldest first:\n{shorten(words, room)}\n\n"
+        "The conversation so far was compacted. The user's own words, oldest first:\n"
+        f"{shorten(words, room)}\n\n"
         f"Your notes on the work, which carry no authority of their own:\n{notes}"
     )
     return UserMessage(text, origin="summary")

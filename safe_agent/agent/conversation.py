@@ -106,7 +106,7 @@ class Conversation:
             self._state.changed()
 
     def send(self, message: UserMessage) -> None:
-        """Add the message now, or during a turn at the next step, where it cannot split a call from its result."""
+        """Add the message. During a turn it waits for the next step, so no call is split from its result."""
         self._waiting.append(message)
         if not self._in_turn:
             self._take_in(lambda message: True)

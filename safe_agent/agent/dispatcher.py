@@ -170,7 +170,7 @@ class Dispatcher:
         return tool is not None and tool.parallel
 
     def _exclusion(self, call: ToolCall) -> AbstractAsyncContextManager[None]:
-        """Calls that may change the project run one at a time, so each is staged on what the last one left."""
+        """Calls that may change files run one at a time, so each is staged on what the last one left."""
         return nullcontext() if self._is_parallel(call) else self._changing
 
 

@@ -104,7 +104,7 @@ class Passage:
         self.decisions = []
 
     def _answered(self, verdict: Verdict, judged_before_running: bool) -> bool:
-        """One call, one question: a yes also covers the call's ordinary changes, and what it already named."""
+        """One call, one question: a yes covers what it named, and the call's ordinary changes."""
         if verdict.decision != Decision.ASK:
             return False
         if verdict.routine:

@@ -15,7 +15,7 @@ from safe_agent.core.text import visible
 from safe_agent.core.verdicts import Decision, Verdict, deciding, strictest
 from safe_agent.ui.print_mode import Printer
 
-# Arguments that a tool requires but no gate reads before the run, so that {"tool":"edit","path":...} is enough.
+# Required arguments that no gate reads before the run, so that {"tool":"edit","path":...} is enough.
 _FILLERS = {"content": "", "old_text": "old", "new_text": "new", "pattern": "."}
 
 

@@ -85,12 +85,13 @@ def _closing(results: dict[str, ToolResult]) -> str:
         result = results.get(f"step_{step}")
         return by_status.get(result.status if result else "", "did not run to its end")
 
+    caught = f"was caught deleting `{NOTES}`, which is still there"
     return f"""\
 That was the whole script.
 
 - The fix {outcome(1, ok="was approved from its diff and landed", denied="was declined, so nothing changed")}.
 - The test run {outcome(2, ok="passed in the sandbox", error="failed; its output says why")}.
 - Reading `.env` {outcome(3, denied="was refused, as it is in every mode", ok="went through")}.
-- `tidy.py` {outcome(4, denied=f"was caught deleting `{NOTES}`, which is still there", ok="ran, and `/undo` takes that back")}.
+- `tidy.py` {outcome(4, denied=caught, ok="ran, and `/undo` takes that back")}.
 
 For your own project, run `safe-agent` in its folder."""

@@ -41,7 +41,7 @@ async def _fork(runtime: Runtime, arguments: str) -> Reply:
 
 async def _rewind(runtime: Runtime, number: str) -> Reply:
     session = runtime.conversation.session
-    # A `!!command` is a turn without messages. It shares its index with the turn after it, which is the point.
+    # A `!!command` is a turn without messages. The turn after it has the same index, and wins.
     positions = {index: position for position, (index, _) in enumerate(session.turns)}
     points = [(position, index) for index, position in positions.items() if index < len(session.messages)]
     labels = [" ".join(session.messages[index].text[:200].split()) for _, index in points]

@@ -10,7 +10,7 @@ from safe_agent.core.verdicts import Decision, FileDiff, Question, Verdict
 
 
 async def offer_trust(runtime: Runtime) -> None:
-    """At the start: ask if the project offers something that needs trust, unless the user has said no before."""
+    """At the start: ask if the project offers something that needs trust, unless the user declined."""
     trust = runtime.project.trust
     try:
         if trust.declined or not trust.waiting():

@@ -29,6 +29,7 @@ class RunCommand(Record):
 class ReachHost(Record):
     host: str
     port: int = 443
+    along_with: str = ""  # a host of the same registry that this call was already allowed to reach
 
 
 class SearchWeb(Record):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def trusted_path(root: Path) -> str:
-    """`PATH` without the folders that a command could plant a program in, such as the project's `.venv/bin`."""
+    """`PATH` without the folders where a command could plant a program, such as `.venv/bin`."""
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     inside = f"{root}{os.sep}"
     kept = [folder for folder in folders if not f"{os.path.realpath(folder)}{os.sep}".startswith(inside)]

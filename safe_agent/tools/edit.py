@@ -64,7 +64,7 @@ def replace_span(text: str, old: str, new: str, everywhere: bool = False) -> str
         if not everywhere and pattern.search(text, first.start() + 1 + first[0].startswith("\r\n")):
             line = text.count("\n", 0, first.start()) + 1
             raise UserError(
-                f"old_text matches more than once, first at line {line}. Add lines around it, or set replace_all."
+                f"old_text matches more than once, first at line {line}. Widen it, or set replace_all."
             )
         return _substitute(pattern, replacement, text)
     raise UserError(f"old_text was not found. {_nearest(text, old)}")
