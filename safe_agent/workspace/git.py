@@ -1,0 +1,110 @@
+"""Our own git calls, which run nothing that the repository configures."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from safe_agent.core.errors import UserError
+from safe_agent.core.storage import read_limited
+from safe_agent.workspace.entries import is_within
+
+_TIMEOUT = 60
+_OVERRIDES = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    "log.showSignature": "false",
+    "diff.autoRefreshIndex": "false",
+    "submodule.recurse": "false",
+}
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
+
+# These never read a work file's content, so no filter can run and we need not look the filters up.
+_WITHOUT_FILTERS = ("config", "cat-file", "check-ignore", "for-each-ref", "rev-parse", "symbolic-ref")
+_NO_DIFF_PROGRAMS = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty")
+_FORCED_FLAGS = {
+    "status": ("--ignore-submodules=dirty",),
+    **dict.fromkeys(("diff", "log", "show"), (*_NO_DIFF_PROGRAMS, "--submodule=short")),
+}
+
+
+def find_program(name: str, root: Path) -> str | None:
+    """Look on PATH, but not inside the project, where a command could have put a program of that name."""
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    if not is_within(Path.home(), root):
+        folders = [folder for folder in folders if not is_within(os.path.realpath(folder), root)]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def run_git(folder: Path, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes | None:
+    """The output of `git ARGUMENTS` in the work tree `folder`, or None if it failed or git is missing."""
+    command, *rest = arguments
+    program = find_program("git", folder)
+    if program is None:
+        return None
+    overrides = dict(_OVERRIDES)
+    if command not in _WITHOUT_FILTERS and (command, *rest[:1]) != ("ls-files", "--stage"):
+        for key in split(run_git(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")):
+            overrides[key] = "false" if key.endswith(".required") else ""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _ENVIRONMENT
+    environment["GIT_CONFIG_COUNT"] = str(len(overrides))
+    for number, (key, value) in enumerate(overrides.items()):
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
+    if (folder / ".git").exists():
+        environment["GIT_WORK_TREE"] = str(folder)  # whatever core.worktree says
+    argv = [program, "--no-pager", command, *_FORCED_FLAGS.get(command, ()), *rest]
+    try:
+        done = subprocess.run(
+            argv, cwd=folder, env=environment, input=stdin, capture_output=True, timeout=_TIMEOUT
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def split(output: bytes | None) -> list[str]:
+    """The items of `-z` output."""
+    return os.fsdecode(output or b"").split("\0")[:-1]
+
+
+def find_git_dirs(root: Path) -> tuple[Path, Path]:
+    """The work tree's own git directory and the common one. They differ in a linked worktree.
+
+    A `.git` file from an archive could name any folder, so it counts only if that folder is a repository.
+    """
+    default = root / ".git"
+    try:
+        own = _named_in(default, b"gitdir:") if default.is_file() else default.resolve()
+        common = own
+        if (own / "commondir").is_file():
+            common = _named_in(own / "commondir")
+            if own.parent != common / "worktrees" or _named_in(own / "gitdir") != default:
+                return default, default
+    except (UserError, OSError, ValueError, RuntimeError):
+        return default, default
+    genuine = (own / "HEAD").is_file() and (common / "objects").is_dir() and (common / "refs").is_dir()
+    return (own, common) if genuine else (default, default)
+
+
+def _named_in(file: Path, prefix: bytes = b"") -> Path:
+    return (file.parent / os.fsdecode(read_limited(file).removeprefix(prefix).strip())).resolve()
+
+
+def indexed_blobs(folder: Path, paths: list[Path]) -> dict[Path, tuple[str, str]]:
+    """The mode and blob id in git's index for those of `paths` that are tracked, or lie in a folder of them."""
+    names = [f":(literal){path.relative_to(folder)}" for path in paths]
+    if not names:
+        return {}
+    lines = split(run_git(folder, "ls-files", "--stage", "-z", "--", *(names if len(names) < 200 else ())))
+    rows = (line.partition("\t") for line in lines)
+    return {folder / name: (facts.split()[0], facts.split()[1]) for facts, _, name in rows}

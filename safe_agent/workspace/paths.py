@@ -1,0 +1,276 @@
+"""The one path policy: where a path really leads, and whether it is secret or protected."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from safe_agent.core.errors import UserError
+from safe_agent.core.messages import Record
+from safe_agent.core.project import Project
+from safe_agent.core.project_settings import own_settings
+from safe_agent.core.storage import Store
+from safe_agent.workspace import tables
+from safe_agent.workspace.entries import is_within, open_file
+from safe_agent.workspace.git import find_git_dirs
+from safe_agent.workspace.patterns import Patterns, anchored
+from safe_agent.workspace.scratch import Scratch
+
+Zone = Literal["project", "temp", "system", "outside"]
+
+OWN_STATE = "safe-agent's own state"
+_SNIFFED_BYTES = 1 << 20
+
+
+class Location(Record):
+    path: Path  # real: no link is left in it
+    zone: Zone
+    secret: str = ""  # what it is: "an environment file"
+    protected: str = ""  # why changing it always asks: "CI runs it"
+    protected_read: bool = False  # the home folder and its dotfiles: reading always asks too
+    exposed: bool = False  # a secret that the user lets commands use
+    creatable: bool = False  # a secret name that the project does not have yet: creating it is protected
+
+
+class Choices(msgspec.Struct):
+    """What the user decided with `/secrets`, as real paths."""
+
+    exposed: list[str] = []
+    hidden: list[str] = []
+
+
+class PathPolicy:
+    def __init__(self, project: Project, scratch: Scratch) -> None:
+        self.root, self.cwd, self.home = project.root, project.cwd, Path.home().resolve()
+        self.too_wide = is_within(self.home, self.root)  # then nothing counts as the project
+        self.git_dir, self.common_dir = find_git_dirs(self.root)
+        self.git_dirs = tuple(dict.fromkeys((self.git_dir, self.common_dir)))
+        separate = () if is_within(self.common_dir, self.root) else (self.common_dir,)
+        self.project_folders = () if self.too_wide else (self.root, *separate)
+        self.version = 0  # rises whenever the rules change
+        # What links make of a real path: (why it is secret, why it is protected). The index knows.
+        self.linked: Callable[[Path], tuple[str, str]] = lambda path: ("", "")
+        self._project, self._scratch, self._temp = project, scratch, scratch.path / "tmp"
+        self._own = (project.home.config, project.home.state, project.home.cache, scratch.path.parent)
+        self._skills = [project.home.config / "skills", *(self.home / name for name in tables.SKILL_FOLDERS)]
+        self._readable = {*tables.SYSTEM_FOLDERS, *(str(self.home / name) for name in tables.TOOLCHAINS)}
+        self._store = Store(project.folder / "secrets.json", Choices)
+        self.choices = self._store.load()
+        self._denied: Mapping[str, str] = {}
+        self._read_settings()
+
+    @property
+    def temp(self) -> Path:
+        """The session's temp folder, which is /tmp inside the sandbox."""
+        return self._scratch.folder(self._temp.name)
+
+    def add_readable(self, folders: Iterable[Path]) -> None:
+        """Count more toolchains as system folders."""
+        real = (os.path.realpath(folder) for folder in folders)
+        self._readable.update(folder for folder in real if not is_within(self.home, folder))
+
+    def set_denied(self, reasons_by_glob: Mapping[str, str]) -> None:
+        """Make secret what `Read` deny rules name, as absolute globs. Also rereads the project's settings."""
+        self._denied = reasons_by_glob
+        self._read_settings()
+
+    def choose(self, path: Path, exposed: bool) -> None:
+        """Let commands use a secret, or hide a path from them."""
+        with self._store.update() as choices:
+            choices.exposed = [other for other in choices.exposed if not is_within(other, path)]
+            if exposed:
+                choices.exposed.append(str(path))
+            elif not self.secret(path):
+                choices.hidden.append(str(path))
+        self.choices = choices
+        self.version += 1
+
+    def absolute(self, text: str | Path, cwd: Path | None = None) -> Path:
+        """The path as spelled, from the working directory, with `~` expanded."""
+        if "\0" in str(text):
+            raise UserError("A path cannot hold a NUL character.")
+        return (cwd or self.cwd) / os.path.expanduser(text)
+
+    def display(self, path: Path) -> str:
+        """Relative inside the project, absolute outside."""
+        if is_within(path, self._temp) and self._private_tmp():
+            return str("/tmp" / path.relative_to(self._temp))
+        return str(path.relative_to(self.root) if self._in_root(path) else path)
+
+    def locate(self, path: str | Path, cwd: Path | None = None) -> Location:
+        """Judge a path by its own name, by what it leads to, and by the other names of that file."""
+        spelled = self.absolute(path, cwd)
+        real = self._resolve(spelled)
+        zone = self.zone(real)
+        names = {real, Path(os.path.normpath(spelled))}
+        if os.path.islink(spelled):
+            names.add(self._resolve(spelled.parent) / spelled.name)
+        if zone == "temp":
+            return Location(real, zone)
+        linked_secret, linked_protection = self.linked(real)
+        secret = self.secret(real) or next(filter(None, map(self.secret, names - {real})), linked_secret)
+        protected = next(filter(None, map(self.protection, names)), linked_protection)
+        private = zone == "outside" and any(map(self._is_private, names))
+        creatable = bool(secret) and zone == "project" and self._is_creatable(real)
+        if creatable:
+            protected = f"it creates {secret}"
+        elif private or (zone == "system" and self._is_private(real)):
+            protected = "it is the home folder or one of its dotfiles"
+        return Location(real, zone, secret, protected, private, bool(secret) and self.exposed(real), creatable)
+
+    def zone(self, real: Path) -> Zone:
+        if is_within(real, self._temp):
+            return "temp"
+        if any(is_within(real, folder) for folder in self.project_folders):
+            return "project"
+        if str(real) in tables.HARMLESS_KERNEL_FILES or self._in_skills(real):
+            return "system"
+        at_home = is_within(real, self.home)  # which may itself lie under /usr or /opt
+        folders = (folder for folder in self._readable if not at_home or is_within(folder, self.home))
+        return "system" if any(is_within(real, folder) for folder in folders) else "outside"
+
+    def secret(self, path: Path) -> str:
+        """What secret a normalised path is by its own name and content, or nothing."""
+        if reason := self._ruled_secret(path):
+            return reason
+        parts = self._parts(path)
+        if not parts or self._not_secret.reason(path) or tables.DEPENDENCIES.intersection(parts):
+            return ""
+        if reason := tables.SECRET_FOLDERS.reason(parts):
+            return reason
+        if reason := tables.SECRET_FILES.reason(parts):
+            harmless = tables.NOT_SECRET.reason(parts) or os.path.isdir(path)  # a virtualenv named .env
+            return "" if harmless else reason
+        for table, sign in tables.SECRET_BY_CONTENT:
+            if reason := table.reason(parts):
+                return reason if path.parent == self.home or _may_hold(path, sign) else ""
+        return ""
+
+    def secret_filter(self, folder: Path) -> Callable[[str], object]:
+        """A quick test of a file name in `folder`, which is false only if the file cannot be secret."""
+        if self.secret(folder) or self.choices.hidden:
+            return bool
+        names, rules = tables.secret_names(), self._secret
+        if rules.reasons:
+            return lambda name: names.match(name.casefold()) or rules.reason(f"{folder}/{name}")
+        return lambda name: names.match(name.casefold())
+
+    def exposed(self, path: Path) -> bool:
+        return any(is_within(path, chosen) for chosen in self.choices.exposed)
+
+    def protection(self, path: Path) -> str:
+        """Why changing a normalised path always asks, by its name alone, or nothing."""
+        if reason := self._protected.reason(path):
+            return reason
+        if any(is_within(path, folder) for folder in self.git_dirs):
+            return "it is inside git's own directory"
+        parts = self._parts(path)
+        if ".git" in parts:
+            return "it is a nested git directory, whose settings git would obey"
+        return "" if tables.DEPENDENCIES.intersection(parts) else tables.PROTECTED.reason(parts)
+
+    def protected_for_tools(self, location: Location) -> str:
+        """`write` and `edit` also have no business in installed packages and bytecode."""
+        parts = self._parts(location.path)
+        if location.zone != "temp" and not {*tables.DEPENDENCIES, "__pycache__"}.isdisjoint(parts):
+            return location.protected or "it is installed code, which runs without showing in git"
+        return location.protected
+
+    def regenerable(self, path: Path) -> Path | None:
+        """The outermost folder at or above a real project path whose name says that a tool made it."""
+        parts = path.relative_to(self.root).parts if self._in_root(path) else ()
+        for depth, name in enumerate(parts, 1):
+            if name == ".git":
+                break
+            if tables.is_generated_name(name) or name in tables.CACHES:
+                return self.root.joinpath(*parts[:depth])
+        return None
+
+    def _read_settings(self) -> None:
+        settings, protected = self._project.settings, list(self._project.settings.permissions.protected)
+        with suppress(UserError):  # the permission gate reads the same file, and reports what is wrong
+            protected += own_settings(self._project).permissions.protected
+
+        def globs(patterns: Iterable[str], reason: str) -> dict[str, str]:
+            return {anchored(text, self.root, self.home): reason for text in patterns if text.strip()}
+
+        secret = globs(settings.secrets.paths, "listed under [secrets]") | dict(self._denied)
+        if not self.version or secret != self._secret.reasons:
+            self._secret: Patterns = Patterns(secret)
+            self.version += 1
+        self._not_secret = Patterns(globs(settings.secrets.not_secret, "listed as not secret"))
+        self._protected = Patterns(globs(protected, "the settings list it as protected"))
+
+    def _ruled_secret(self, path: Path) -> str:
+        """What `not_secret` cannot lift."""
+        text = str(path)
+        if any(is_within(text.casefold(), str(folder).casefold()) for folder in self._own):
+            if not self._in_skills(path) and not is_within(text, self._temp):
+                return OWN_STATE
+        elif not self._in_root(path):
+            kernel = is_within(text, "/proc") or is_within(text, "/dev")
+            if kernel and text not in tables.HARMLESS_KERNEL_FILES:
+                return "a device or a view into running processes"
+            if any(is_within(text, secret) for secret in tables.SYSTEM_SECRETS):
+                return "system credentials"
+        if any(is_within(text, chosen) for chosen in self.choices.hidden):
+            return "hidden with /secrets"
+        return self._secret.reason(text)
+
+    def _is_creatable(self, real: Path) -> bool:
+        return not os.path.lexists(real) and not self._ruled_secret(real)
+
+    def _is_private(self, path: Path) -> bool:
+        return is_within(self.home, path) or str(path).startswith(f"{self.home}/.")
+
+    def _in_root(self, path: Path) -> bool:
+        return not self.too_wide and is_within(path, self.root)
+
+    def _in_skills(self, path: Path) -> bool:
+        return any(is_within(path, folder) for folder in self._skills)
+
+    def _parts(self, path: Path) -> list[str]:
+        """Names above the project do not count: it may well live in `.claude/worktrees`."""
+        text = str(path)[len(str(self.root)) :] if self._in_root(path) else str(path)
+        return text.casefold().split("/")[1:]
+
+    def _private_tmp(self) -> bool:
+        return sys.platform == "linux" and self._project.settings.sandbox.mode != "off"
+
+    def _resolve(self, path: Path) -> Path:
+        """Follow links as a command would, for which /tmp is the session's temp folder."""
+        plain = Path(os.path.normpath(path))
+        if (is_within(plain, "/proc") or is_within(plain, "/dev")) and not self._in_root(plain):
+            return plain  # /proc/self/fd/N and the like lead to what *we* have open
+        real = Path(os.path.realpath(self._through_tmp(plain) or path))
+        return Path(os.path.realpath(moved)) if (moved := self._through_tmp(real)) else real
+
+    def _through_tmp(self, path: Path) -> Path | None:
+        if not is_within(path, "/tmp") or not self._private_tmp() or self.zone(path) != "outside":
+            return None
+        inner = self.temp.joinpath(*path.parts[2:])
+        if is_within(path, self.home) and self.home != Path("/tmp"):
+            return None
+        if len(path.parts) == 2 or not os.path.lexists(Path(*path.parts[:3])):
+            return inner
+        with suppress(OSError):  # the host has that name too; a folder or empty file may be a mount point
+            status = inner.lstat()
+            if not os.path.lexists(path) or (status.st_size and not stat.S_ISDIR(status.st_mode)):
+                return inner
+        return None
+
+
+def _may_hold(path: Path, sign: bytes) -> bool:
+    try:
+        with open_file(Path(os.path.realpath(path))) as file:
+            return bool(re.search(sign, file.read(_SNIFFED_BYTES)))
+    except FileNotFoundError:
+        return path.suffix == ".key" or "key" in path.stem.casefold()
+    except OSError as error:
+        return isinstance(error, PermissionError)
