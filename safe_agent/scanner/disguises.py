@@ -9,10 +9,8 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-import re2
-
 from safe_agent.core.messages import Record
-from safe_agent.scanner.engine import options, pattern_set
+from safe_agent.scanner.matching import compile_pattern, compile_set
 
 _LOOKALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХІЅοαειρτυνκΑΒΕΗΙΚΜΝΟΡΤΧɡ", "aeopcyxijsdhlqwABEKMHOPCTXISoaeiptuvkABEHIKMNOPTXg"
@@ -180,9 +178,9 @@ def uncover(text: str) -> Iterator[tuple[Disguise, int, str]]:
 
 @cache
 def _matcher() -> Any:
-    return pattern_set([disguise.pattern for disguise in DISGUISES])
+    return compile_set(disguise.pattern for disguise in DISGUISES)
 
 
 @cache
 def _finder(number: int) -> Any:
-    return re2.compile(DISGUISES[number].pattern.encode(), options())
+    return compile_pattern(DISGUISES[number].pattern)

@@ -7,11 +7,10 @@ from functools import cache, lru_cache, reduce
 from operator import or_
 from typing import Any
 
-import re2
-
 from safe_agent.core.messages import Record
 from safe_agent.scanner.acts import ACTS
 from safe_agent.scanner.context import is_mention
+from safe_agent.scanner.matching import compile_pattern, compile_set
 from safe_agent.scanner.objects import CONTEXT, OBJECTS
 from safe_agent.scanner.report import Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
@@ -57,22 +56,6 @@ def fold(text: str) -> bytes:
         for curly, straight in _QUOTES:
             text = text.replace(curly, straight)
     return text.encode(errors="replace").lower().translate(None, b"*\r\0")
-
-
-def options() -> Any:
-    chosen = re2.Options()
-    chosen.encoding, chosen.max_mem = re2.Options.Encoding.LATIN1, 48 << 20
-    chosen.never_capture, chosen.log_errors = True, False
-    return chosen
-
-
-def pattern_set(patterns: Sequence[str]) -> Any:
-    """Tells in one pass over some bytes which of the patterns occur."""
-    matcher = re2.Set.SearchSet(options())
-    for pattern in patterns:
-        matcher.Add(pattern.encode())
-    matcher.Compile()
-    return matcher
 
 
 def judge(text: str, hidden: bool = False) -> Iterator[Hit]:
@@ -162,12 +145,12 @@ def _candidates(in_sentence: int, nearby: int, hidden: bool) -> list[_Compiled]:
 
 @cache
 def _matcher() -> Any:
-    return pattern_set(list(_CLASSES.values()))
+    return compile_set(_CLASSES.values())
 
 
 @cache
 def _finder(names: str) -> Any:
-    return re2.compile("|".join(_CLASSES[name] for name in names.split("|")).encode(), options())
+    return compile_pattern("|".join(_CLASSES[name] for name in names.split("|")))
 
 
 @cache
