@@ -80,8 +80,12 @@ class Passage:
         title = (
             f"Connect to {effect.host}:{effect.port}?" if isinstance(effect, ReachHost) else "Allow this too?"
         )
+
+        async def judge() -> list[Verdict]:
+            return [verdict for verdict in await self._pipeline.check(plan) if not self._answered(verdict)]
+
         try:
-            await self._decide("request", lambda: self._pipeline.check(plan), title)
+            await self._decide("request", judge, title)
         except Denied as denial:
             if str(denial) not in self.refusals:
                 self.refusals.append(str(denial))
@@ -103,7 +107,7 @@ class Passage:
         self._audit(self, result)
         self.decisions = []
 
-    def _answered(self, verdict: Verdict, judged_before_running: bool) -> bool:
+    def _answered(self, verdict: Verdict, judged_before_running: bool = False) -> bool:
         """One call, one question: a yes covers what it named, and the call's ordinary changes."""
         if verdict.decision != Decision.ASK:
             return False

@@ -31,7 +31,7 @@ def _print(arguments: Namespace, line: str) -> int:
     try:
         project = open_project(arguments)
         if not line.startswith(("/", "!")):
-            prestart(project.home, project.settings)
+            project.worker = prestart(project.home, project.settings)
     except UserError as error:
         problem = str(error)
 

@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 def open_project(arguments: Namespace, interactive: bool = False) -> Project:
     given, home = vars(arguments), Home()
     settings = load_settings(home.config_file)
-    if given.get("model") and given["model"] != settings.model.name:
-        # The saved endpoint belongs to the saved model: another provider's key must not go there.
-        settings.model.name, settings.model.api_base, settings.model.context_window = given["model"], "", 0
-    settings.model.api_base = given.get("api_base") or settings.model.api_base
+    settings.model.override(given.get("model") or "", given.get("api_base") or "")
     settings.sandbox.mode = given.get("sandbox") or settings.sandbox.mode
     state = State(given.get("mode") or settings.permissions.mode, interactive)
     state.budget_usd = given.get("max_cost", 0)

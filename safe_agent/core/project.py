@@ -1,11 +1,17 @@
 """The facts that every part is built from."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from safe_agent.core.settings import Settings
 from safe_agent.core.state import State
 from safe_agent.core.storage import Home
 from safe_agent.core.trust import Trust
+
+if TYPE_CHECKING:
+    from socket import socket
 
 
 def find_root(cwd: Path) -> Path:
@@ -29,4 +35,5 @@ class Project:
         self.folder = home.project(self.root)  # private, outside the project
         self.settings = settings  # the user's own; see `project_settings` for what a project adds
         self.state = state
+        self.worker: socket | None = None  # to a model worker that was started ahead of the client
         self.trust = Trust(home, self.root, self.cwd, trust)

@@ -3,8 +3,9 @@
 import fcntl
 import hashlib
 import os
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -95,6 +96,15 @@ def append_record(path: Path, record: object) -> None:
         size = os.fstat(file.fileno()).st_size
         torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
         file.write(b"\n" + line if torn else line)
+
+
+def last_records(path: Path, kind: type[T], number: int) -> list[T]:
+    records = []
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        for line in deque(file, number):
+            with suppress(msgspec.DecodeError):  # the unfinished line that a crash can leave
+                records.append(msgspec.json.decode(line, type=kind))
+    return records
 
 
 @contextmanager

@@ -1,13 +1,9 @@
 """One record for every call: what was asked for, who decided, and what landed."""
 
-from collections import deque
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from safe_agent.core.messages import Record
-from safe_agent.core.storage import append_record
+from safe_agent.core.storage import append_record, last_records
 
 
 class Decided(Record):
@@ -45,9 +41,4 @@ class Audit:
         append_record(self.path, record)
 
     def last(self, number: int) -> list[AuditRecord]:
-        records = []
-        with suppress(FileNotFoundError), self.path.open("rb") as file:
-            for line in deque(file, number):
-                with suppress(msgspec.DecodeError):  # the unfinished line that a crash can leave
-                    records.append(msgspec.json.decode(line, type=AuditRecord))
-        return records
+        return last_records(self.path, AuditRecord, number)
