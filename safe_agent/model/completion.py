@@ -16,7 +16,8 @@ from safe_agent.model.wire import Ask, Endpoint, Progress
 litellm.suppress_debug_info = True
 litellm.drop_params = True  # such as a thinking level for a model that has none
 litellm.modify_params = True  # such as thinking in the middle of a turn that another model began
-litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # its default of 100 takes a long ruler for a stuck model
+# Its default of 100 takes a long ruler for a stuck model.
+litellm.REPEATED_STREAMING_CHUNK_LIMIT = 2000  # type: ignore[attr-defined]
 
 _CONNECT_SECONDS = 4
 _OLLAMA_WINDOW = 32_768  # Ollama's own default is small, and it truncates without a word

@@ -90,9 +90,9 @@ class Connection:
         for slot, held in reversed(self._held.items()):
             if held.preamble == preamble and held.messages == request.messages[: len(held.messages)]:
                 return slot, self._held.pop(slot)
-        slot = next((free for free in range(_SLOTS) if free not in self._held), None)
-        if slot is None:
-            del self._held[slot := next(iter(self._held))]
+        if len(self._held) == _SLOTS:
+            del self._held[next(iter(self._held))]
+        slot = next(free for free in range(_SLOTS) if free not in self._held)
         self.send(Open(slot, *preamble))
         return slot, _Held(preamble, ())
 

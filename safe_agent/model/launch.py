@@ -116,7 +116,7 @@ def _spawn(channel: socket.socket, *arguments: str) -> None:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "safe_agent.model.worker", *arguments],
-        stdin=channel,
+        stdin=channel.fileno(),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",

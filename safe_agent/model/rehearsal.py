@@ -29,7 +29,8 @@ _ANTHROPIC = (
 
 def rehearse() -> None:
     asyncio.run(_rehearse())
-    litellm.in_memory_llm_clients_cache.flush_cache()  # they belong to the loop that has just ended
+    # The cached clients belong to the loop that has just ended.
+    litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
 
 
 def _respond(request: httpx.Request) -> httpx.Response:
