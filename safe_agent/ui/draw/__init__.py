@@ -1,0 +1,1 @@
+"""Turning records into lines of styled text. Nothing here knows about widgets or keys."""

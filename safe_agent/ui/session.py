@@ -1,0 +1,205 @@
+"""The runtime's life under the TUI: starting it, sending it the user's lines, interrupting and closing it."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from safe_agent.core.errors import UserError
+from safe_agent.core.events import Notice
+from safe_agent.core.messages import ToolCall
+from safe_agent.core.protocols import Frontend
+from safe_agent.core.text import visible
+from safe_agent.ui.dialogs.menu import Option, Picker
+from safe_agent.ui.editor.completion import OWN_COMMANDS, Completer
+from safe_agent.ui.editor.history import History
+from safe_agent.ui.key_help import KEYS
+from safe_agent.ui.scene import Scene, Terminal
+from safe_agent.ui.transcript.entries import Drawn, Prompt
+from safe_agent.ui.transcript.notes import reply_lines
+
+if TYPE_CHECKING:
+    from safe_agent.agent.runtime import Runtime
+    from safe_agent.commands.base import Reply
+
+Build = Callable[[Frontend], "Runtime"]
+
+# Imported in the background, so that the first reply and the first slash do not wait for them.
+_WANTED_SOON = ("safe_agent.ui.draw.markdown", "pygments.lexers.python")
+
+
+class Session:
+    def __init__(self, scene: Scene, terminal: Terminal, build: Build) -> None:
+        self._scene, self._terminal, self._build = scene, terminal, build
+        self.runtime: Runtime | None = None
+        self.completer: Completer | None = None
+        self.history = History(scene.project.folder)
+        self.ready = asyncio.Event()
+        self._early: list[str] = []  # sent before the runtime was ready
+        self._work: dict[asyncio.Task[None], float] = {}  # what Escape interrupts, and when it began
+        self._chores: set[asyncio.Task[None]] = set()
+
+    @property
+    def queued(self) -> list[str]:
+        return self._early + (self.runtime.conversation.queued if self.runtime else [])
+
+    @property
+    def busy_since(self) -> float | None:
+        return min(self._work.values(), default=None)
+
+    def start(self, first_line: str) -> None:
+        self._early[:0] = [first_line] if first_line else []
+        self.chore(self._start())
+
+    def send(self, line: str) -> None:
+        self.history.add(line)
+        if line.lower() in ("/quit", "/exit"):
+            self._terminal.leave()
+        elif self.runtime and self.ready.is_set():
+            self._begin(self.runtime, line)
+        else:
+            self._early.append(line)
+
+    def interrupt(self) -> bool:
+        """False if there was nothing to interrupt."""
+        anything = bool(self._work or self.queued)
+        self.unqueue()
+        for task in self._work:
+            if not task.cancelling():  # a second Escape must not cut short the cleaning up
+                task.cancel()
+        return anything
+
+    def unqueue(self) -> None:
+        texts, self._early = self._early, []
+        self._terminal.restore(texts + (self.runtime.conversation.take_queued() if self.runtime else []))
+
+    def chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run something that Escape leaves alone."""
+        task = asyncio.create_task(self._guarded(work))
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        return task
+
+    async def close(self) -> None:
+        tasks = [*self._work, *self._chores]
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self.runtime:
+            await self.runtime.close()
+
+    async def _start(self) -> None:
+        try:
+            runtime = await self._start_runtime()
+        except Exception as error:
+            self._terminal.leave(1, _explain(error))
+            return
+        from safe_agent.ui.welcome import prepare
+
+        await self._guarded(prepare(runtime, self._scene, self._terminal))
+        while self._early:  # each waits for the one before, unless that has become a turn to steer
+            task = self._begin(runtime, self._early.pop(0))
+            while self._early and not (task.done() or runtime.turns.busy):
+                await asyncio.wait([task], timeout=0.02)
+        self.ready.set()
+        for name in _WANTED_SOON:
+            await asyncio.to_thread(import_module, name)
+
+    async def _start_runtime(self) -> Runtime:
+        def build() -> Runtime:
+            runtime = self._build(self._scene)
+            import_module("safe_agent.commands.registry").commands(runtime)
+            return runtime
+
+        runtime = self.runtime = await asyncio.to_thread(build)
+        self._scene.messages = lambda: list(runtime.conversation.transcript)
+        self._scene.title = partial(_title, runtime)
+        await runtime.start()
+        self.completer = Completer(runtime)
+        try:
+            self.history.load()
+        except (UserError, OSError) as error:
+            self._scene.emit(Notice(str(error), "warning"))
+        self._terminal.redraw()
+        return runtime
+
+    def _begin(self, runtime: Runtime, line: str) -> asyncio.Task[None]:
+        with suppress(UserError, OSError):  # told at the start; the prompt matters more than its history
+            self.history.save(runtime.redactor.redact(line))
+        task = asyncio.create_task(self._guarded(self._run(runtime, line)))
+        self._work[task] = time.monotonic()
+        task.add_done_callback(partial(self._ended, runtime))
+        return task
+
+    def _ended(self, runtime: Runtime, task: asyncio.Task[None]) -> None:
+        del self._work[task]
+        if not runtime.turns.busy and runtime.conversation.queued:  # the turn failed before it got to them
+            self._terminal.restore(runtime.conversation.take_queued())
+        self._terminal.redraw()
+
+    async def _run(self, runtime: Runtime, line: str) -> None:
+        from safe_agent.commands.registry import submit
+
+        if line.lower() == "/copy":
+            await self._copy()
+            return
+        while reply := await submit(runtime, line):
+            if not reply.choices:
+                self._show(runtime.redactor.redact(line), reply)
+                return
+            title, _, explanation = reply.text.partition("\n")
+            options = [Option(choice.label, choice.line, choice.detail) for choice in reply.choices]
+            picked = await self._scene.dialogs.show(Picker(title, options, explanation))
+            if picked is None:
+                return
+            line = picked
+
+    def _show(self, line: str, reply: Reply) -> None:
+        feed = self._scene.feed
+        feed.add(Prompt(line))
+        for part in _with_own_help(reply) if line.lower() == "/help" else [reply]:
+            feed.add(Drawn(partial(reply_lines, part)))
+        feed.last_reply = reply.markdown or feed.last_reply
+
+    async def _copy(self) -> None:
+        if not self._scene.feed.last_reply:
+            raise UserError("There is no reply to copy yet.")
+        await self._terminal.copy(visible(self._scene.feed.last_reply))
+
+    async def _guarded(self, work: Coroutine[Any, Any, None]) -> None:
+        """A fault in one command leaves the session usable."""
+        try:
+            await work
+        except Exception as error:
+            text = _explain(error)
+            self._scene.emit(Notice(self.runtime.redactor.redact(text) if self.runtime else text, "error"))
+
+
+def _with_own_help(reply: Reply) -> list[Reply]:
+    header, *rows = map(tuple, reply.rows)
+    rows += [(f"/{name}", summary) for name, summary in OWN_COMMANDS.items()]
+    return [replace(reply, rows=[header, *sorted(rows)]), replace(reply, text="", rows=KEYS)]
+
+
+def _explain(error: Exception) -> str:
+    expected = isinstance(error, UserError | OSError)
+    return (
+        str(error) if expected else f"Something went wrong in safe-agent ({type(error).__name__}: {error})."
+    )
+
+
+def _title(runtime: Runtime, call: ToolCall) -> str:
+    """Of a call in a resumed session, whose tool may be gone or whose arguments may be malformed."""
+    try:
+        tool = runtime.tools()[call.name]
+        return runtime.redactor.redact(tool.title(tool.parse(call.arguments)))
+    except (KeyError, UserError):
+        return runtime.redactor.redact(call.arguments)[:200]
