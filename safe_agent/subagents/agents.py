@@ -19,7 +19,7 @@ from safe_agent.scanner.redaction import Redactor
 from safe_agent.subagents.built_in import BUILT_IN, GROUND_RULES
 from safe_agent.subagents.registry import TEMPORARY, Registry
 from safe_agent.subagents.spec import READ_ONLY_TOOLS, Profile, Spec
-from safe_agent.subagents.supervisor import Limits, Supervisor
+from safe_agent.subagents.supervisor import Supervisor
 from safe_agent.tools.base import Running, Tool
 from safe_agent.workspace.workspace import Workspace
 
@@ -38,10 +38,9 @@ class Agents:
         redactor: Redactor,
         tools: Callable[[], Mapping[str, Tool[Any]]],
         run_call: RunCall,
-        max_cost: float = 0,
     ) -> None:
         self._project, self._workspace, self._model, self._redact = project, workspace, model, redactor.redact
-        self._tools, self._run_call, self._max_cost = tools, run_call, max_cost
+        self._tools, self._run_call = tools, run_call
         self.settings = project.settings.agents
         self.specs = Registry(project, workspace, Spec)
         self.profiles = Registry(project, workspace, Profile)
@@ -106,8 +105,8 @@ class Agents:
                 self._model,
                 blank,
                 lambda call: self._run_call(call, f"agent:{spec.name}", names),
-                Limits(self.settings.max_turns, self.settings.timeout),
-                self._overspent,
+                self.settings,
+                self._project.state,
                 running,
             )
             try:
@@ -118,12 +117,9 @@ class Agents:
     async def _briefing(self, spec: Spec, task: str) -> UserMessage:
         attached = ""
         if spec.gets_diff:
-            diff = shorten(self._redact(await self._current_diff()), DIFF_LIMIT)
+            diff = shorten(self._redact(await asyncio.to_thread(self._workspace.current_diff)), DIFF_LIMIT)
             attached = f"The uncommitted changes:\n<diff>\n{diff.strip() or 'There are none.'}\n</diff>"
         return UserMessage(self._redact(task), attached)
-
-    async def _current_diff(self) -> str:
-        return ""
 
     def _profile(self, name: str, agent: str) -> Profile:
         if not (pin := self.profiles.verified(name)):
@@ -137,7 +133,3 @@ class Agents:
             return spec
         note = f"The model `{spec.model}` is not used, because a project cannot choose another provider."
         return replace(spec, model="", notes=(*spec.notes, note))
-
-    def _overspent(self) -> str:
-        spent = self._max_cost and self._project.state.usage.cost_usd >= self._max_cost
-        return f"the session reached its cost limit of ${self._max_cost:g}." if spent else ""

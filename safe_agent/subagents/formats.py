@@ -2,14 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.front_matter import parse_document
+from safe_agent.core.settings.model import Thinking
 from safe_agent.core.validation import Strings, validated
-from safe_agent.subagents.spec import READ_ONLY_TOOLS, Profile, Spec
+from safe_agent.subagents.spec import NAME, READ_ONLY_TOOLS, Profile, Spec
 
 # The names under which specs written for other agents ask for our read-only tools.
 _GRANTS = {name: (name,) for name in READ_ONLY_TOOLS} | {"glob": ("find",), "*": READ_ONLY_TOOLS}
@@ -18,7 +19,7 @@ _TOOL = re.compile(r"[^\s,(]+(?:\([^)]*\)?)?")
 
 def _name(written: str) -> str:
     name = "-".join(written.lower().split())
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", name):
+    if not re.fullmatch(NAME, name):
         raise ValueError("use at most 64 letters, digits, dots, hyphens and underscores")
     return name
 
@@ -29,10 +30,7 @@ Name = Annotated[str, AfterValidator(_name)]
 class _Shared(BaseModel):
     name: Name
     model: str = ""
-    thinking: Annotated[
-        Literal["", "off", "minimal", "low", "medium", "high", "xhigh"],
-        BeforeValidator(lambda level: str(level).lower()),
-    ] = ""
+    thinking: Annotated[Thinking, BeforeValidator(lambda level: str(level).lower())] = ""
 
 
 class _SpecFields(_Shared):
@@ -40,6 +38,7 @@ class _SpecFields(_Shared):
     tools: Strings = ["*"]
     disallowedtools: Strings = []
     profile: Name = ""
+    diff: bool = False
 
 
 def parse_spec(data: bytes, path: Path) -> Spec:
@@ -72,7 +71,8 @@ def parse_spec(data: bytes, path: Path) -> Spec:
         model,
         fields.thinking,
         fields.profile,
-        notes=tuple(notes),
+        fields.diff,
+        tuple(notes),
     )
 
 

@@ -1,7 +1,6 @@
 """Which specs and profiles the user has registered, each pinned to the bytes that were scanned."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -21,9 +20,11 @@ from safe_agent.workspace.workspace import Workspace
 
 T = TypeVar("T", Spec, Profile)
 Scope = Literal["user", "project"]
+SCOPES: tuple[Scope, ...] = ("user", "project")
 
 SIZE_LIMIT = 200_000  # bytes of one file
 TEMPORARY = "temp"  # the name of the agent that `/agents run-temp` makes
+RESERVED = (*BUILT_IN, TEMPORARY)
 
 
 class Pin(Record, Generic[T]):
@@ -77,7 +78,7 @@ class Registry(Generic[T]):
             return f"{error} Restore it, or use {self._command} unregister {name}"
         return (
             f"The {self._noun} {name} has changed since it was registered. "
-            f"Read it, then use {self._command} register {shlex.quote(pin.path)}"
+            f"Read it, then use {self._command} register {pin.path}"
         )
 
     def examine(self, path: Path) -> tuple[Pin[T], Report]:
@@ -92,7 +93,7 @@ class Registry(Generic[T]):
         data = read_limited(path, SIZE_LIMIT)
         content = (parse_spec if self._kind is Spec else parse_profile)(data, path)
         assert isinstance(content, self._kind)
-        if isinstance(content, Spec) and content.name in (*BUILT_IN, TEMPORARY):
+        if isinstance(content, Spec) and content.name in RESERVED:
             raise UserError(f"{path}: the name {content.name} is taken by a built-in agent. Choose another.")
         report = scan(decode(data, path))
         return Pin(content, scope, str(path), sha256(data), report.risk), report

@@ -3,6 +3,7 @@
 from safe_agent.core.messages import Record
 
 READ_ONLY_TOOLS = ("read", "grep", "find", "ls")
+NAME = r"[a-z0-9][a-z0-9_.-]{0,63}"
 
 
 class Spec(Record):

@@ -7,8 +7,10 @@ from itertools import count
 from msgspec.structs import replace
 
 from safe_agent.core.errors import ContextOverflow, UserError
-from safe_agent.core.messages import AssistantMessage, ModelRequest, Record, ToolCall, ToolResult, UserMessage
+from safe_agent.core.messages import AssistantMessage, ModelRequest, ToolCall, ToolResult, UserMessage
 from safe_agent.core.protocols import Model
+from safe_agent.core.settings.agents import AgentSettings
+from safe_agent.core.state import State
 from safe_agent.core.text import count as counted
 from safe_agent.core.text import shorten
 from safe_agent.subagents.process import ChildProcess, child_process
@@ -19,24 +21,19 @@ ANSWER_LIMIT = 20_000  # characters
 CALLS_A_REPLY = 50
 
 
-class Limits(Record):
-    turns: int
-    seconds: float
-
-
 class Supervisor:
     def __init__(
         self,
         model: Model,
         blank: ModelRequest,
         run_call: Callable[[ToolCall], Awaitable[ToolResult]],
-        limits: Limits,
-        overspent: Callable[[], str],
+        limits: AgentSettings,
+        state: State,
         running: Running,
     ) -> None:
-        """`blank` is every request but for its messages. `overspent` says why no more may be spent."""
+        """`blank` is every request but for its messages."""
         self._model, self._blank, self._run_call = model, blank, run_call
-        self._limits, self._overspent, self._progress = limits, overspent, running.progress
+        self._limits, self._state, self._progress = limits, state, running.progress
         self._ids = (f"{running.plan.call.id}/{number}" for number in count(1))
         self._replies = 0
         self._overflowed = False
@@ -45,12 +42,12 @@ class Supervisor:
     async def run(self, task: Callable[[], Awaitable[UserMessage]]) -> str:
         """The child's answer. Raises `UserError` with the end of a sentence that says why there is none."""
         try:
-            async with asyncio.timeout(self._limits.seconds), child_process() as child:
-                await child.send(Start(await task(), self._limits.turns))
+            async with asyncio.timeout(self._limits.timeout), child_process() as child:
+                await child.send(Start(await task(), self._limits.max_turns))
                 finished = await self._serve(child)
         except TimeoutError:
             raise UserError(
-                f"it took longer than {self._limits.seconds:g} seconds. Narrow the task or raise agents.timeout."
+                f"it took longer than {self._limits.timeout:g} s. Narrow the task or raise agents.timeout."
             ) from None
         if finished.out_of_turns:
             raise self._out_of_turns()
@@ -66,11 +63,11 @@ class Supervisor:
         return said
 
     async def _ask(self, ask: Ask) -> AssistantMessage | None:
-        if self._replies >= self._limits.turns:
+        if self._replies >= self._limits.max_turns:
             raise self._out_of_turns()
-        if reason := self._overspent():
-            raise UserError(reason)
-        self._progress(f"Thinking (reply {self._replies + 1} of at most {self._limits.turns})\n")
+        if self._state.over_budget:
+            raise UserError("the session reached its cost limit (--max-cost).")
+        self._progress(f"Thinking (reply {self._replies + 1} of at most {self._limits.max_turns})\n")
         try:
             reply = await self._model.complete(replace(self._blank, messages=ask.messages))
         except ContextOverflow:
@@ -97,5 +94,16 @@ class Supervisor:
         return replace(await self._run_call(replace(call, id=unique_id)), call_id=call.id)
 
     def _out_of_turns(self) -> UserError:
-        turns = counted(self._limits.turns, "turn")
+        turns = counted(self._limits.max_turns, "turn")
         return UserError(f"it reached its limit of {turns}. Narrow the task or raise agents.max_turns.")
+
+
+async def probe() -> str:
+    """Why a child process cannot start, or nothing."""
+    try:
+        async with asyncio.timeout(30), child_process() as child:
+            await child.send(Start(UserMessage("probe"), 1))
+            await child.receive()
+    except (UserError, OSError) as error:
+        return f"A child agent cannot start: {str(error) or 'it does not answer.'} Install safe-agent again."
+    return ""
