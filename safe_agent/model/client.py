@@ -148,7 +148,7 @@ class ModelClient:
         last, project = self._connection, self._project
         if last and not last.failure:
             return last
-        channel, project.worker = getattr(project, "worker", None), None
+        channel, project.worker = project.worker, None
         try:
             patience = self._patience(replace_warm=bool(last and not last.ready))
             channel = channel or launch.connect(project.home, project.settings)

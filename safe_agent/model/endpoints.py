@@ -84,18 +84,25 @@ class Endpoints:
 
     def resolve(self, model: str, api_base: str, key: str = "", window: int = 0) -> Endpoint:
         model, api_base = full_name(model, api_base), api_base.strip().rstrip("/")
-        if api_base and not re.match(r"https?://[^/\s]+(/\S*)?$", api_base, re.IGNORECASE):
-            raise ModelError("The API base must be a URL, such as http://127.0.0.1:8080/v1.")
-        provider, source = provider_of(model), "the key that was typed"
-        if not key and provider and (key := os.environ.get(provider.key_variable, "")):
-            source = provider.key_variable
-        if not key and (key := self._store.load().keys.get(_place(_prefix(model), api_base), "")):
-            source = f"the key in {self._store.path}"
+        if api_base and not re.match(r"https?://[^/@\s]+(/\S*)?$", api_base, re.IGNORECASE):
+            raise ModelError(
+                "The API base must be a URL without a password, such as http://127.0.0.1:8080/v1."
+            )
+        provider = provider_of(model)
+        key, source = (key, "the key that was typed") if key else self._find_key(model, api_base)
         if not re.fullmatch(r"[!-~]*", key := key.strip()):
             raise ModelError(f"There is a space or a non-ASCII character in {source}. Copy the key again.")
         if provider and not (key or api_base or provider.local or self.has_key(provider)):
             raise ModelError(f"{model} needs a key: set {provider.key_variable}. {provider.hint}.")
-        return Endpoint(model, api_base, key, source if key else "", window)
+        return Endpoint(model, api_base, key, source, window)
+
+    def _find_key(self, model: str, api_base: str) -> tuple[str, str]:
+        """The key and where it is from. One that was typed for this very address wins over a variable."""
+        provider, stored = provider_of(model), self._store.load().keys.get(_place(_prefix(model), api_base))
+        exported = os.environ.get(provider.key_variable, "").strip() if provider else ""
+        if stored and (api_base or not exported):
+            return stored, f"the key in {self._store.path}"
+        return exported, provider.key_variable if provider and exported else ""
 
     def use(self, endpoint: Endpoint) -> None:
         """From now on, this is where its provider's models are."""

@@ -22,7 +22,9 @@ _STATED_WINDOW = re.compile(
 )
 _OUT_OF_CREDIT = re.compile(r"insufficient.quota|exceeded your current quota|credit balance", re.IGNORECASE)
 _ABOUT_IMAGES = re.compile(r"image|vision\b|multi-?modal", re.IGNORECASE)
-_WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -) )+|Error code: \d+ - ")
+_WRAPPING = re.compile(
+    r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -) )+|Error code: \d+ - | Handle with `litellm.*"
+)
 _MESSAGE = re.compile(r"""["'](?:message|error)["']: ?(["'])((?:\\.|(?!\1)[^\\])+)\1""")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
@@ -32,7 +34,7 @@ def explain(error: Exception, endpoint: Endpoint) -> Failure:
     error = getattr(error, "original_exception", None) or error
     model, status, detail = endpoint.model, getattr(error, "status_code", 0), _detail(error, endpoint)
     provider = provider_of(model)
-    address = re.sub(r"(?<=//)[^/]*@|\?.*", "", endpoint.api_base or (provider.api_base if provider else ""))
+    address = endpoint.api_base.partition("?")[0] or (provider.api_base if provider else "")
     where = f"{model} at {address}" if address else model
     causes = list(_causes(error))
     if isinstance(error, errors.ContextWindowExceededError) or (

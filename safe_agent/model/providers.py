@@ -1,5 +1,9 @@
 """The providers that safe-agent can set up by itself. Any other of litellm's works by its own variables."""
 
+from contextlib import suppress
+
+import msgspec
+
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Record
 
@@ -109,17 +113,44 @@ def provider_of(model: str) -> Provider | None:
     return next((p for p in PROVIDERS if prefix in (p.prefix, p.route or p.prefix)), None)
 
 
-async def list_models(provider: Provider, api_base: str = "") -> list[str]:
-    """The full names of a local server's models."""
+class _Meta(Record):
+    n_ctx: int = 0  # llama.cpp's
+
+
+class _Served(Record):
+    id: str
+    meta: _Meta | None = None
+
+
+class _Listing(Record):
+    data: list[_Served] | None
+
+
+async def _served(provider: Provider, api_base: str) -> list[_Served]:
     import httpx
 
     server = (api_base or provider.api_base).rstrip("/").removesuffix("/v1")
     try:
         async with httpx.AsyncClient(timeout=5, trust_env=False) as client:
             response = await client.get(f"{server}/v1/models")
-        names = [f"{provider.prefix}/{model['id']}" for model in response.json()["data"] or ()]
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError) as error:
+        models = msgspec.json.decode(response.content, type=_Listing).data
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise UserError(f"{provider.label} does not answer at {server}. {provider.hint}.") from error
-    if not names:
+    if not models:
         raise UserError(f"{provider.label} has no model. {provider.hint}.")
-    return names
+    return models
+
+
+async def list_models(provider: Provider, api_base: str = "") -> list[str]:
+    """The full names of a local server's models."""
+    return [f"{provider.prefix}/{model.id}" for model in await _served(provider, api_base)]
+
+
+async def served_window(model: str, api_base: str) -> int:
+    """The window that a local server was started with, or 0 if it does not say."""
+    provider, name = provider_of(model), model.partition("/")[2]
+    if provider and provider.local:
+        with suppress(UserError):
+            models = await _served(provider, api_base)
+            return next((m.meta.n_ctx for m in models if m.meta and (m.id == name or len(models) == 1)), 0)
+    return 0

@@ -11,11 +11,13 @@ from safe_agent.model import completion
 from safe_agent.model.failures import explain, refuses_images, stated_window
 from safe_agent.model.history import History, Json
 from safe_agent.model.launch import OFFLINE
+from safe_agent.model.providers import served_window
 from safe_agent.model.rehearsal import rehearse
 from safe_agent.model.wire import (
     Ask,
     Cancel,
     Describe,
+    Endpoint,
     Failure,
     Hello,
     Open,
@@ -48,6 +50,7 @@ class _Run:
         self._timeout = 0.0
         self._histories: dict[int, History] = {}
         self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._describing: asyncio.Task[None] | None = None
 
     async def read(self, reader: asyncio.StreamReader) -> None:
         self._send(Ready())
@@ -57,7 +60,7 @@ class _Run:
                     self._timeout = record.timeout
                     _adopt(record.environment)
                 case Describe(endpoint):
-                    self._send(Window(endpoint.model, completion.abilities(endpoint).window))
+                    self._describing = asyncio.create_task(self._describe(endpoint))
                 case Open(slot, endpoint, system, tools):
                     self._histories[slot] = History(endpoint, completion.abilities(endpoint), system, tools)
                 case Ask():
@@ -69,6 +72,12 @@ class _Run:
                 case Cancel(id):
                     with suppress(KeyError):
                         self._tasks.pop(id).cancel()
+
+    async def _describe(self, endpoint: Endpoint) -> None:
+        tokens = completion.abilities(endpoint).window or await served_window(
+            endpoint.model, endpoint.api_base
+        )
+        self._send(Window(endpoint.model, tokens))
 
     async def _answer(self, ask: Ask, history: History, messages: list[Json]) -> None:
         def tell(body: Progress | AssistantMessage | Failure) -> None:
