@@ -1,15 +1,18 @@
 """The change set: what a call did to its private view, ready to be judged and landed."""
 
+import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from safe_agent.core.messages import ChangeSummary, Record
-from safe_agent.core.text import count, shorten
+from safe_agent.core.text import count, shorten, visible
 from safe_agent.core.verdicts import FileDiff
 from safe_agent.workspace.entries import HASHED_BYTES, Entry, open_file
+from safe_agent.workspace.git import run_git
+from safe_agent.workspace.paths import PathPolicy
 
 # work: shown and judged. secret: judged, but its content is never shown. generated: part of a regenerable
 # folder. git: git's state. object: a new git object, which stays for good. quiet: needs no judging.
@@ -19,6 +22,7 @@ Kind = Literal["created", "modified", "deleted"]
 _DIFFED_FILES = 300
 _DIFFED_BYTES = 2 << 20
 _DIFF_CHARACTERS = 60_000
+_DIFFLIB_LINES = 1000  # difflib saves starting git, but its time is quadratic
 
 
 class Change(Record):
@@ -71,8 +75,8 @@ class ChangeSet:
 
     def __init__(
         self,
+        paths: PathPolicy,
         changes: Sequence[Change] = (),
-        display: Callable[[Path], str] = str,
         *,
         folder: Path | None = None,
         direct: bool = False,
@@ -86,7 +90,7 @@ class ChangeSet:
         self.conflicts: list[Path] = []  # saved by somebody else while the command ran
         self.caches: list[tuple[Path, Path | None]] = []  # (real, staged or gone), for the cache layer
         self.touched: list[tuple[Path, int]] = []  # files of which only the time changed
-        self._display = display
+        self._paths = paths
 
     def __bool__(self) -> bool:
         return any(change.role != "quiet" for change in self.changes)
@@ -96,6 +100,9 @@ class ChangeSet:
 
     def diffs(self) -> tuple[FileDiff, ...]:
         return self._diffs
+
+    def _display(self, path: Path) -> str:
+        return printable(self._paths.display(path))
 
     @cached_property
     def _diffs(self) -> tuple[FileDiff, ...]:
@@ -107,14 +114,15 @@ class ChangeSet:
             if change.group:
                 groups.setdefault(change.group, []).append(change)
             elif not change.only_folders:
-                diffs.append(_diff(change, self._display(change.path), len(diffs) < _DIFFED_FILES))
+                name = self._display(change.path)
+                diffs.append(_diff(change, name, self._paths.root, len(diffs) < _DIFFED_FILES))
             elif change.kind == "modified" or str(change.path) not in parents:
                 name = f"{self._display(change.path)}/"
                 diffs.append(FileDiff(ChangeSummary(name, change.kind, _mode_note(change))))
         for folder, members in groups.items():
             kind = next((change.kind for change in members if change.path == folder), "modified")
             note = _count_note(members) if members[0].role == "generated" else _git_note(folder, members)
-            diffs.append(FileDiff(ChangeSummary(f"{self._display(folder)}/", kind, note)))
+            diffs.append(FileDiff(ChangeSummary(f"{self._display(folder)}/", kind, printable(note))))
         return tuple(diffs)
 
 
@@ -128,11 +136,11 @@ def _content(entry: Entry | None, place: Path | None) -> bytes | None:
         return None
 
 
-def _diff(change: Change, name: str, with_text: bool) -> FileDiff:
+def _diff(change: Change, name: str, root: Path, with_text: bool) -> FileDiff:
     notes, text = [_mode_note(change)], ""
     largest = max(entry.size for entry in (change.before, change.after) if entry)
     if change.after and change.after.kind == "link":
-        notes.append(f"link to {os.fsdecode(bytes.fromhex(change.after.mark))}")
+        notes.append(f"link to {printable(change.after.mark)}")
     elif change.role == "secret":
         notes.append("secret, not shown")
     elif largest > _DIFFED_BYTES:
@@ -141,20 +149,32 @@ def _diff(change: Change, name: str, with_text: bool) -> FileDiff:
         old, new = change.old_bytes() or b"", change.new_bytes() or b""
         if b"\0" in old or b"\0" in new:
             notes.append("binary")
-        elif lines := _hunks(old, new):
+        elif lines := _hunks(change, old, new, root):
             added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
             notes.insert(0, f"+{added} -{removed}")
             text = shorten(f"--- a/{name}\n+++ b/{name}\n{''.join(lines)}", _DIFF_CHARACTERS)
     return FileDiff(ChangeSummary(name, change.kind, ", ".join(filter(None, notes))), text)
 
 
-def _hunks(old: bytes, new: bytes) -> list[str]:
-    from patiencediff import PatienceSequenceMatcher, unified_diff  # difflib is quadratic on real files
+def _hunks(change: Change, old: bytes, new: bytes, root: Path) -> list[str]:
+    import difflib
 
-    before, after = (data.decode(errors="replace").split("\n") for data in (old, new))
-    sides = [[f"{line}\n" for line in side[:-1]] + list(filter(None, side[-1:])) for side in (before, after)]
-    lines = list(unified_diff(*sides, sequencematcher=PatienceSequenceMatcher))[2:]
+    if min(old.count(b"\n"), new.count(b"\n")) > _DIFFLIB_LINES:
+        output = run_git(root, "diff", "--no-index", "--text", "--", str(change.old), str(change.new))
+        if output is not None:
+            _, start, rest = output.partition(b"\n@@")
+            return _lines(start[1:] + rest)
+    lines = list(difflib.unified_diff(_lines(old), _lines(new)))[2:]
     return [line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines]
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line.decode(errors="replace") for line in io.BytesIO(data)]
+
+
+def printable(name: str) -> str:
+    """A file name on one line, with whatever is not text spelled out."""
+    return visible(name).replace("\n", "\\n")
 
 
 def _mode_note(change: Change) -> str:

@@ -60,7 +60,7 @@ def read_entry(path: Path, hashed: bool = True) -> Entry | None:
     if stat.S_ISDIR(status.st_mode):
         return Entry("folder", mode & 0o777, files=0)
     if stat.S_ISLNK(status.st_mode):
-        return Entry("link", mark=os.fsencode(os.readlink(path)).hex())
+        return Entry("link", mark=os.readlink(path))
     if not stat.S_ISREG(status.st_mode):
         return Entry("special")
     if hashed and status.st_size <= HASHED_BYTES:
@@ -148,6 +148,31 @@ def copy(source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True)
     else:
         shutil.copy2(source, target, follow_symlinks=False)
+
+
+def duplicate(source: Path, target: Path) -> None:
+    """A second name on the same file system, or a copy that appears whole where that has no hard links."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError as error:
+        if error.errno == errno.EXDEV:
+            raise
+        draft = target.with_name(f"{target.name}.part")
+        copy(source, draft)
+        draft.rename(target)
+
+
+def set_folder_mode(folder: Path, mode: int) -> None:
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        os.fchmod(handle, os.fstat(handle).st_mode & 0o7000 | mode)
+    finally:
+        os.close(handle)
+
+
+def agrees(found: Entry | None, expected: Entry | None) -> bool:
+    """A folder's mode is nobody's work, so any folder is as good as another."""
+    return found == expected or bool(found and expected and found.kind == expected.kind == "folder")
 
 
 def remove(path: Path) -> None:

@@ -1,15 +1,16 @@
 """Our own git calls, which run nothing that the repository configures."""
 
 import os
-import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from safe_agent.core.errors import UserError
+from safe_agent.core.programs import find_program
 from safe_agent.core.storage import read_limited
-from safe_agent.workspace.entries import is_within
 
 _TIMEOUT = 60
+_BATCH = 500  # paths on one command line
 _OVERRIDES = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
@@ -36,23 +37,23 @@ _FORCED_FLAGS = {
 }
 
 
-def find_program(name: str, root: Path) -> str | None:
-    """Look on PATH, but not inside the project, where a command could have put a program of that name."""
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    if not is_within(Path.home(), root):
-        folders = [folder for folder in folders if not is_within(os.path.realpath(folder), root)]
-    return shutil.which(name, path=os.pathsep.join(folders))
+def run_git(
+    folder: Path, *arguments: str, stdin: bytes = b"", index: Path | None = None, root: Path | None = None
+) -> bytes | None:
+    """The output of `git ARGUMENTS` in the work tree `folder`, or None if it failed or git is missing.
 
-
-def run_git(folder: Path, *arguments: str, stdin: bytes = b"", index: Path | None = None) -> bytes | None:
-    """The output of `git ARGUMENTS` in the work tree `folder`, or None if it failed or git is missing."""
+    `root` is the project's root, if that is not `folder`.
+    """
     command, *rest = arguments
-    program = find_program("git", folder)
+    program = find_program("git", root or folder)
     if program is None:
         return None
     overrides = dict(_OVERRIDES)
     if command not in _WITHOUT_FILTERS and (command, *rest[:1]) != ("ls-files", "--stage"):
-        for key in split(run_git(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")):
+        keys = run_git(folder, "config", "-z", "--name-only", "--list", root=root)
+        if keys is None:
+            return None
+        for key in (key for key in split(keys) if key.startswith("filter.")):
             overrides[key] = "false" if key.endswith(".required") else ""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _ENVIRONMENT
     environment["GIT_CONFIG_COUNT"] = str(len(overrides))
@@ -69,7 +70,8 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"", index: Path | Non
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return done.stdout if done.returncode == 0 else None
+    differs = done.returncode == 1 and "--no-index" in rest
+    return done.stdout if done.returncode == 0 or differs else None
 
 
 def split(output: bytes | None) -> list[str]:
@@ -100,11 +102,22 @@ def _named_in(file: Path, prefix: bytes = b"") -> Path:
     return (file.parent / os.fsdecode(read_limited(file).removeprefix(prefix).strip())).resolve()
 
 
-def indexed_blobs(folder: Path, paths: list[Path]) -> dict[Path, tuple[str, str]]:
-    """The mode and blob id in git's index for those of `paths` that are tracked, or lie in a folder of them."""
+def indexed_blobs(folder: Path, paths: list[Path], root: Path) -> dict[Path, tuple[str, str]]:
+    """The mode and blob id of each tracked file at or below `paths`."""
     names = [f":(literal){path.relative_to(folder)}" for path in paths]
-    if not names:
-        return {}
-    lines = split(run_git(folder, "ls-files", "--stage", "-z", "--", *(names if len(names) < 200 else ())))
-    rows = (line.partition("\t") for line in lines)
-    return {folder / name: (facts.split()[0], facts.split()[1]) for facts, _, name in rows}
+    blobs = {}
+    for start in range(0, len(names), _BATCH):
+        batch = names[start : start + _BATCH]
+        for line in split(run_git(folder, "ls-files", "--stage", "-z", "--", *batch, root=root)):
+            facts, _, name = line.partition("\t")
+            mode, blob, _ = facts.split()
+            blobs[folder / name] = (mode, blob)
+    return blobs
+
+
+def existing_objects(root: Path, names: Sequence[str]) -> list[str]:
+    """The id of the object that each name stands for, or "" where there is none."""
+    lines = "".join(name.replace("\n", " ") + "\n" for name in names)
+    output = run_git(root, "cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(lines))
+    found = os.fsdecode(output or b"").split("\n")[:-1]
+    return ["" if " " in line else line for line in found] if len(found) == len(names) else [""] * len(names)

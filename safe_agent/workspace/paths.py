@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -17,14 +18,17 @@ from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.storage import Store
 from safe_agent.workspace import tables
-from safe_agent.workspace.entries import is_within, open_file
+from safe_agent.workspace.entries import is_within, listing, look, open_file
 from safe_agent.workspace.git import find_git_dirs
 from safe_agent.workspace.patterns import Patterns, anchored
 from safe_agent.workspace.scratch import Scratch
+from safe_agent.workspace.toolchains import readable_paths
 
 Zone = Literal["project", "temp", "system", "outside"]
 
 OWN_STATE = "safe-agent's own state"
+_HIDDEN = "hidden with /secrets"
+_LISTED = "listed under [secrets]"
 _SNIFFED_BYTES = 1 << 20
 
 
@@ -58,22 +62,18 @@ class PathPolicy:
         self.linked: Callable[[Path], tuple[str, str]] = lambda path: ("", "")
         self._project, self._scratch, self._temp = project, scratch, scratch.path / "tmp"
         self._own = (project.home.config, project.home.state, project.home.cache, scratch.path.parent)
-        self._skills = [project.home.config / "skills", *(self.home / name for name in tables.SKILL_FOLDERS)]
-        self._readable = {*tables.SYSTEM_FOLDERS, *(str(self.home / name) for name in tables.TOOLCHAINS)}
+        self._skills = [project.home.config / name for name in ("skills", "runbooks")]
+        self._skills += (self.home / name for name in tables.SKILL_FOLDERS)
         self._store = Store(project.folder / "secrets.json", Choices)
         self.choices = self._store.load()
         self._denied: Mapping[str, str] = {}
+        self._secret = self._protected = Patterns({})
         self._read_settings()
 
     @property
     def temp(self) -> Path:
         """The session's temp folder, which is /tmp inside the sandbox."""
         return self._scratch.folder(self._temp.name)
-
-    def add_readable(self, folders: Iterable[Path]) -> None:
-        """Count more toolchains as system folders."""
-        real = (os.path.realpath(folder) for folder in folders)
-        self._readable.update(folder for folder in real if not is_within(self.home, folder))
 
     def set_denied(self, reasons_by_glob: Mapping[str, str]) -> None:
         """Make secret what `Read` deny rules name, as absolute globs. Also rereads the project's settings."""
@@ -116,13 +116,15 @@ class PathPolicy:
         linked_secret, linked_protection = self.linked(real)
         secret = self.secret(real) or next(filter(None, map(self.secret, names - {real})), linked_secret)
         protected = next(filter(None, map(self.protection, names)), linked_protection)
-        private = zone == "outside" and any(map(self._is_private, names))
-        creatable = bool(secret) and zone == "project" and self._is_creatable(real)
+        private = zone == "outside" and any(map(self.is_private, names))
+        creatable = bool(secret) and zone == "project" and not os.path.lexists(real) and self.may_create(real)
         if creatable:
             protected = f"it creates {secret}"
-        elif private or (zone == "system" and self._is_private(real)):
+        elif private or (zone == "system" and self.is_private(real)):
             protected = "it is the home folder or one of its dotfiles"
-        return Location(real, zone, secret, protected, private, bool(secret) and self.exposed(real), creatable)
+        return Location(
+            real, zone, secret, protected, private, bool(secret) and self.exposed(real), creatable
+        )
 
     def zone(self, real: Path) -> Zone:
         if is_within(real, self._temp):
@@ -152,17 +154,33 @@ class PathPolicy:
                 return reason if path.parent == self.home or _may_hold(path, sign) else ""
         return ""
 
-    def secret_filter(self, folder: Path) -> Callable[[str], object]:
-        """A quick test of a file name in `folder`, which is false only if the file cannot be secret."""
-        if self.secret(folder) or self.choices.hidden:
-            return bool
-        names, rules = tables.secret_names(), self._secret
-        if rules.reasons:
-            return lambda name: names.match(name.casefold()) or rules.reason(f"{folder}/{name}")
-        return lambda name: names.match(name.casefold())
+    def name_filter(self, folder: str) -> Callable[[str], object]:
+        """A quick test of a name in `folder`. It is false where that name makes nothing secret or protected."""
+        rules = [patterns for patterns in (self._secret, self._protected) if patterns.reasons]
+        named = (*map(str, self._own), *self.choices.hidden)
+        exact = {".git", *(os.path.basename(path) for path in named)}
+        if not tables.DEPENDENCIES.isdisjoint(self._parts(Path(folder))) and not rules:
+            return exact.__contains__
+        notable = tables.notable_names().match
+        if not rules:
+            return lambda name: notable(name.casefold()) or name in exact
+        return lambda name: (
+            notable(name.casefold()) or name in exact or any(r.reason(f"{folder}/{name}") for r in rules)
+        )
 
     def exposed(self, path: Path) -> bool:
-        return any(is_within(path, chosen) for chosen in self.choices.exposed)
+        return any(is_within(path, chosen) for chosen in self.choices.exposed) and self.may_expose(path)
+
+    def may_expose(self, path: Path) -> bool:
+        """Not our own state or the kernel's. A deny rule is lifted by removing the rule."""
+        return self._ruled_secret(path) in ("", _HIDDEN, _LISTED)
+
+    def may_create(self, path: Path) -> bool:
+        """Whether a secret is one only by its built-in name, so that the agent may start an absent one."""
+        return not self._ruled_secret(path) and not tables.SECRET_FOLDERS.reason(self._parts(path))
+
+    def is_private(self, path: Path) -> bool:
+        return is_within(self.home, path) or str(path).startswith(f"{self.home}/.")
 
     def protection(self, path: Path) -> str:
         """Why changing a normalised path always asks, by its name alone, or nothing."""
@@ -192,6 +210,13 @@ class PathPolicy:
                 return self.root.joinpath(*parts[:depth])
         return None
 
+    @cached_property
+    def _readable(self) -> list[str]:
+        """The system folders, the toolchains, and skills that are linked in from elsewhere."""
+        skills = [*self._skills, *(Path(item.path) for folder in self._skills for item in listing(folder))]
+        real = map(os.path.realpath, (*readable_paths(self._project), *skills))
+        return [folder for folder in real if not is_within(self.home, folder)]
+
     def _read_settings(self) -> None:
         settings, protected = self._project.settings, list(self._project.settings.permissions.protected)
         with suppress(UserError):  # the permission gate reads the same file, and reports what is wrong
@@ -200,12 +225,12 @@ class PathPolicy:
         def globs(patterns: Iterable[str], reason: str) -> dict[str, str]:
             return {anchored(text, self.root, self.home): reason for text in patterns if text.strip()}
 
-        secret = globs(settings.secrets.paths, "listed under [secrets]") | dict(self._denied)
-        if not self.version or secret != self._secret.reasons:
-            self._secret: Patterns = Patterns(secret)
-            self.version += 1
+        secret = globs(settings.secrets.paths, _LISTED) | dict(self._denied)
+        guarded = globs(protected, "the settings list it as protected")
         self._not_secret = Patterns(globs(settings.secrets.not_secret, "listed as not secret"))
-        self._protected = Patterns(globs(protected, "the settings list it as protected"))
+        if (secret, guarded) != (self._secret.reasons, self._protected.reasons):
+            self._secret, self._protected = Patterns(secret), Patterns(guarded)
+            self.version += 1
 
     def _ruled_secret(self, path: Path) -> str:
         """What `not_secret` cannot lift."""
@@ -217,17 +242,11 @@ class PathPolicy:
             kernel = is_within(text, "/proc") or is_within(text, "/dev")
             if kernel and text not in tables.HARMLESS_KERNEL_FILES:
                 return "a device or a view into running processes"
-            if any(is_within(text, secret) for secret in tables.SYSTEM_SECRETS):
+            if any(is_within(text, secret) for secret in tables.SYSTEM_SECRETS) or _only_for_root(path):
                 return "system credentials"
         if any(is_within(text, chosen) for chosen in self.choices.hidden):
-            return "hidden with /secrets"
+            return _HIDDEN
         return self._secret.reason(text)
-
-    def _is_creatable(self, real: Path) -> bool:
-        return not os.path.lexists(real) and not self._ruled_secret(real)
-
-    def _is_private(self, path: Path) -> bool:
-        return is_within(self.home, path) or str(path).startswith(f"{self.home}/.")
 
     def _in_root(self, path: Path) -> bool:
         return not self.too_wide and is_within(path, self.root)
@@ -255,8 +274,6 @@ class PathPolicy:
         if not is_within(path, "/tmp") or not self._private_tmp() or self.zone(path) != "outside":
             return None
         inner = self.temp.joinpath(*path.parts[2:])
-        if is_within(path, self.home) and self.home != Path("/tmp"):
-            return None
         if len(path.parts) == 2 or not os.path.lexists(Path(*path.parts[:3])):
             return inner
         with suppress(OSError):  # the host has that name too; a folder or empty file may be a mount point
@@ -264,6 +281,17 @@ class PathPolicy:
             if not os.path.lexists(path) or (status.st_size and not stat.S_ISDIR(status.st_mode)):
                 return inner
         return None
+
+
+def _only_for_root(path: Path) -> bool:
+    """Whether it is in /etc and closed to ordinary users, which does not stop us when we are root."""
+    if not is_within(path, "/etc"):
+        return False
+    try:
+        statuses = [look(part) for part in (path, *path.parents)]
+    except OSError:
+        return True
+    return any(status and not status.st_mode & stat.S_IROTH for status in statuses)
 
 
 def _may_hold(path: Path, sign: bytes) -> bool:

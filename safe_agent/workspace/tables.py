@@ -99,19 +99,7 @@ HOME_SECRETS = (
     ".pypirc",
 )
 
-SYSTEM_SECRETS = (
-    "/etc/shadow",
-    "/etc/shadow-",
-    "/etc/gshadow",
-    "/etc/gshadow-",
-    "/etc/krb5.keytab",
-    "/etc/ssl/private",
-    "/etc/letsencrypt",
-    "/etc/kubernetes",
-    "/etc/wireguard",
-    "/etc/NetworkManager/system-connections",
-    "/run/secrets",
-)
+SYSTEM_SECRETS = ("/etc/ssl/private", "/etc/shadow", "/etc/gshadow", "/run/secrets")
 
 # All else in /proc and /dev can show a process's environment, memory, open files or a raw disk.
 HARMLESS_KERNEL_FILES = frozenset(
@@ -146,6 +134,8 @@ GIT_STATE = Table(
         "info/sparse-checkout *.sample"
     }
 )
+
+GIT_SETTINGS = ("hooks", "config", "config.worktree", "commondir", "info/attributes")
 
 HARMLESS_GIT_KEYS = (
     "user.name",
@@ -197,16 +187,7 @@ CACHES = frozenset(
 )
 NODE_CACHES = frozenset({".cache", ".vite", ".vite-temp", ".vitest"})  # directly inside node_modules
 
-SYSTEM_FOLDERS = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/snap"),
-    *("/System", "/Library/Developer", "/Library/Frameworks", "/private/etc"),
-)
-
-# In the home folder.
-TOOLCHAINS = (
-    *(".pyenv", ".local/share/uv/python", ".nvm", ".volta", ".rustup", ".cargo/bin", ".cargo/registry"),
-    *("go/pkg/mod", "go/bin", ".asdf", ".local/share/mise", ".sdkman/candidates", ".rbenv"),
-)
+# In the home folder. The model loads skills through `read`.
 SKILL_FOLDERS = (".agents/skills", ".claude/skills", ".pi/agent/skills")
 
 
@@ -219,7 +200,7 @@ def is_generated_name(name: str) -> bool:
 
 
 @cache
-def secret_names() -> re.Pattern[str]:
-    """Matches every case-folded file name that a table above could call secret."""
-    every = (SECRET_FOLDERS, SECRET_FILES, *(table for table, _ in SECRET_BY_CONTENT))
+def notable_names() -> re.Pattern[str]:
+    """Matches every case-folded name that a table above could call secret or protected."""
+    every = (SECRET_FOLDERS, SECRET_FILES, PROTECTED, *(table for table, _ in SECRET_BY_CONTENT))
     return re.compile("|".join(table.names.pattern for table in every))

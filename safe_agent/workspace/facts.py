@@ -1,0 +1,119 @@
+"""What the gates need to know about a change set."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from safe_agent.workspace import git_rules, tables
+from safe_agent.workspace.changes import Change, ChangeSet, Facts, Finding
+from safe_agent.workspace.entries import is_within, look, stamp, walk
+from safe_agent.workspace.history import History
+from safe_agent.workspace.losses import Losses
+from safe_agent.workspace.paths import Location, PathPolicy
+
+_NESTED_GIT = "it is a nested git directory, whose settings git would obey"
+_GIT_FILES = ("head", "config", "commondir")
+
+
+class Examiner:
+    def __init__(self, paths: PathPolicy, history: History) -> None:
+        self._paths, self._history = paths, history
+        self._configured: tuple[str, list[Path]] = ("", [])
+
+    def facts(self, changes: ChangeSet) -> Facts:
+        paths = self._paths
+        judged = [change for change in changes.changes if change.role != "quiet"]
+        parents = {os.path.dirname(change.path) for change in judged}
+        loose = [c for c in judged if not c.group and not (c.only_folders and str(c.path) in parents)]
+        inside = {change.path: paths.zone(change.path) == "project" for change in loose}
+        protected, secret = [], []
+        for change in judged:
+            hidden, reason = self._guards(change, changes.by_tool)
+            if hidden:
+                secret.append(Finding(change.path, hidden))
+            elif reason and not (change.only_folders and str(change.path) in parents):
+                protected.append(Finding(change.path, reason))
+        protected += self._inside_trees(judged)
+        protected += _bare_repositories(judged)
+        losses = Losses(changes, paths, self._history)
+        vital = (paths.root / ".git", paths.git_dir / "HEAD", paths.common_dir / "HEAD", paths.root)
+        return Facts(
+            ordinary=tuple(path for path in inside if inside[path]),
+            generated=tuple(dict.fromkeys(c.group for c in judged if c.role == "generated" and c.group)),
+            git=any(change.role in ("git", "object") for change in judged),
+            outside=tuple(path for path in inside if not inside[path]),
+            protected=tuple(dict.fromkeys(protected)),
+            secret=tuple(secret),
+            lost=tuple(losses.findings()),
+            irreversible=tuple(
+                Finding(change.path, "is too large for undo to keep, so this cannot be undone")
+                for change in self._history.unkept(changes)
+                if change.role not in ("generated", "quiet")
+            ),
+            blocked=tuple(
+                Finding(change.path, "deletes the project's git directory")
+                for change in judged
+                if change.path in vital and change.after is None
+            )[:1],
+            deletes_only_disposable=not losses.deleted,
+        )
+
+    def _guards(self, change: Change, by_tool: bool) -> tuple[str, str]:
+        """Why the change is forbidden, and why it is protected. Only the path itself counts, not its target."""
+        paths, path = self._paths, change.path
+        if change.role in ("git", "object"):
+            return "", git_rules.protection(change, paths)
+        linked_secret, linked_protection = paths.linked(path)
+        reason = paths.protection(path) or linked_protection or self._configured_protection(path)
+        zone = paths.zone(path)
+        if zone != "project" and paths.is_private(path):
+            reason = "it is the home folder or one of its dotfiles"
+        if by_tool:
+            reason = paths.protected_for_tools(Location(path, zone, protected=reason))
+        if change.role != "secret":
+            return "", reason
+        what = paths.secret(path) or linked_secret or "a folder with a secret in it"
+        if change.before is None and zone == "project" and paths.may_create(path):
+            return "", f"it creates {what}"
+        if paths.exposed(path) and not by_tool:
+            return "", f"it is {what}"
+        return what, ""
+
+    def _configured_protection(self, path: Path) -> str:
+        current = stamp(look(self._paths.common_dir / "config"))
+        if current != self._configured[0]:
+            self._configured = (current, git_rules.configured_places(self._paths.root))
+        named = any(is_within(path, place) for place in self._configured[1])
+        return "git's settings name it as a hook or include it" if named else ""
+
+    def _inside_trees(self, changes: list[Change]) -> Iterator[Finding]:
+        """Build output is one line, but it must not smuggle in what is protected."""
+        for change in changes:
+            if change.after and change.after.kind == "tree" and change.new:
+                notable, start = tables.notable_names().match, len(str(change.new))
+                packages = not tables.DEPENDENCIES.isdisjoint(change.path.parts)
+                for item in walk(change.new):
+                    name = item.name.casefold()
+                    if name == "head" and _looks_like_git(Path(item.path).parent, set()):
+                        yield Finding(Path(f"{change.path}{item.path[start:]}").parent, _NESTED_GIT)
+                    elif name == ".git" or (not packages and notable(name)):
+                        path = Path(f"{change.path}{item.path[start:]}")
+                        if reason := self._paths.protection(path):
+                            yield Finding(path, reason)
+
+
+def _bare_repositories(changes: list[Change]) -> Iterator[Finding]:
+    """Git takes any folder with the right files in it for a repository, whatever it is called."""
+    made = {change.path for change in changes if change.after}
+    for change in changes:
+        name = change.path.name.casefold()
+        if change.after and change.role != "git" and name in (*_GIT_FILES, "objects", "refs"):
+            if _looks_like_git(change.path.parent, made):
+                yield Finding(change.path.parent, _NESTED_GIT)
+
+
+def _looks_like_git(folder: Path, made: set[Path]) -> bool:
+    def has(name: str) -> bool:
+        return folder / name in made or os.path.lexists(folder / name)
+
+    return has("HEAD") and (has("commondir") or (has("objects") and has("refs")))
