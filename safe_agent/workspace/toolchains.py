@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from safe_agent.core.project import Project
+from safe_agent.workspace.tables import SKILL_FOLDERS
 
 # Not /run, /var, /srv, /mnt or /home: those hold sockets and other people's data.
 _SYSTEM = (
@@ -50,6 +51,8 @@ def readable_paths(project: Project) -> tuple[Path, ...]:
         *map(Path, _SYSTEM),
         *(Path.home() / name for names in _TOOLCHAINS.values() for name in names),
         *(Path(os.environ.get(name, "")) for name in TOOLCHAIN_VARIABLES),
+        *(Path.home() / name for name in SKILL_FOLDERS),
+        project.home.config / "skills",
         *_on_path(),
         *(Path(os.path.expanduser(text)) for text in project.settings.sandbox.readable),
     ]

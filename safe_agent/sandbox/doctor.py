@@ -1,0 +1,28 @@
+"""The sandbox's part of `safe-agent doctor`."""
+
+import asyncio
+
+from safe_agent.core.project import Project
+from safe_agent.sandbox.sandbox import Sandbox
+from safe_agent.workspace.workspace import Workspace
+
+
+def checks(project: Project) -> list[tuple[bool, str, str]]:
+    return asyncio.run(_try_it(project))
+
+
+async def _try_it(project: Project) -> list[tuple[bool, str, str]]:
+    workspace = Workspace(project)
+    sandbox = Sandbox(project, workspace)
+    try:
+        await sandbox.ready()
+        if sandbox.problem:
+            return [(False, "sandbox", sandbox.problem)]
+        if project.settings.sandbox.mode == "off":
+            return [(True, "sandbox", "off, as configured: commands run uncontained")]
+        how = "staged" if sandbox.stages else f"direct, because {sandbox.why_direct}"
+        found = [(True, "sandbox", f"{project.state.containment} passed its check; commands run {how}")]
+        return found + [(False, "ports", problem) for problem in sandbox.ports.problems.values()]
+    finally:
+        await sandbox.close()
+        workspace.close()

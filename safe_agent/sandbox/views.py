@@ -1,0 +1,52 @@
+"""Views of the live files, for what cannot be staged: jobs, helpers and direct commands."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from safe_agent.core.errors import UserError
+from safe_agent.sandbox.backend import View
+from safe_agent.workspace.entries import is_within, look, walk
+from safe_agent.workspace.workspace import Workspace
+
+_MOST_OUTSIDE_FILES = 200_000  # searched for secrets before a folder is shown
+
+
+def live_view(workspace: Workspace, readable: Sequence[Path] = (), writable: Sequence[Path] = ()) -> View:
+    """The project and the outside paths as they are, read-only except for `writable`. It reads the disk."""
+    paths = workspace.paths
+    outside = [path for path in (*readable, *writable) if paths.zone(path) != "project"]
+    hidden = [
+        *workspace.secrets.hidden(),
+        *(found for path in outside for found in _secrets_in(workspace, path)),
+    ]
+    held = workspace.protected_paths() if writable else ()
+    protected = [path for path in held if any(is_within(path, folder) for folder in writable)]
+    # A mount point cannot be renamed. Otherwise a command could move a guarded file aside with its folder.
+    pins = {
+        parent
+        for path in (*protected, *hidden)
+        for parent in path.parents
+        if any(is_within(parent, folder) for folder in writable)
+        and not any(is_within(parent, other) for other in protected)
+    }
+    shown = [path for path in (*paths.project_folders, *readable) if path not in writable]
+    return View(working_folder(workspace), (), [*shown, *protected], [*writable, *pins], hidden)
+
+
+def working_folder(workspace: Workspace) -> Path:
+    """Started in the home folder or above, there is no project: commands start in the sandbox's own."""
+    return workspace.paths.home if workspace.paths.too_wide else workspace.paths.cwd
+
+
+def secret_identities(workspace: Workspace) -> set[tuple[Path, int]]:
+    """A mask covers one file. An editor that saves by renaming puts another one there."""
+    return {(path, status.st_ino) for path in workspace.secrets.hidden() if (status := look(path))}
+
+
+def _secrets_in(workspace: Workspace, folder: Path) -> Iterator[Path]:
+    for number, item in enumerate(walk(folder)):
+        if number > _MOST_OUTSIDE_FILES:
+            raise UserError(f"{folder} is too large to search for secrets. Name a folder inside it.")
+        path = Path(item.path)
+        if workspace.paths.secret(path) and not workspace.paths.exposed(path):
+            yield path
