@@ -88,6 +88,7 @@ class Dispatcher:
         passage = self._passage(call, caller)
         result = ToolResult(call.id, call.name, "", "error")
         try:
+            await self._workspace.ready()  # what is secret must be known before anything is judged or shown
             passage.plan = self.plan(call, caller, only)
             result = await self._carry_out(passage)
         except Held as guidance:

@@ -1,7 +1,9 @@
 """The parts of a running agent, wired together. Front ends and commands hold one of these."""
 
+import asyncio
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
@@ -12,6 +14,7 @@ from safe_agent.agent.options import Options
 from safe_agent.agent.passage import Passage
 from safe_agent.agent.prompt import system_prompt
 from safe_agent.agent.turns import Turns
+from safe_agent.core.errors import UserError
 from safe_agent.core.events import Notice, StateChanged
 from safe_agent.core.messages import ToolResult, ToolSpec
 from safe_agent.core.project import Project
@@ -90,6 +93,7 @@ class Runtime:
             SecureWebSearch(project, self.model, redactor, self.permission.domain_rule),
             RunSubagent(self.agents),
         )
+        self._naming_secrets: asyncio.Task[None] | None = None
         self._built_in = {tool.name: tool for tool in built_in}
         self.conversation = Conversation(project, self.model, redactor, emit, self._preamble)
         self.turns = Turns(
@@ -115,6 +119,7 @@ class Runtime:
         for text in self.workspace.start():
             self.emit(Notice(text, "warning"))
         self.sandbox.start()
+        self._naming_secrets = asyncio.create_task(self._name_committed_secrets())
         await self.reload()
 
     async def load_gates(self) -> None:
@@ -130,12 +135,19 @@ class Runtime:
         await self._load(self.runbooks, self.agents, self.mcp)
 
     async def close(self) -> None:
+        if self._naming_secrets:
+            self._naming_secrets.cancel()
         try:
             for part in (self.shield, self.mcp, self.client, self.sandbox):
                 await part.close()
         finally:
             self.workspace.close()
             self.conversation.close()
+
+    async def _name_committed_secrets(self) -> None:
+        with suppress(UserError, OSError):  # the first call meets the same failure, and reports it
+            for text in await self.workspace.committed_secrets():
+                self.emit(Notice(text, "warning"))
 
     async def _load(self, *parts: Reloadable) -> None:
         for part in parts:

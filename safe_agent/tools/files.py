@@ -1,15 +1,14 @@
 """How the file tools reach a file: by the very path that the gates judged."""
 
 import os
-import stat
 from pathlib import Path
 
 from safe_agent.core.effects import Plan, ReadPath, WritePath
 from safe_agent.core.errors import UserError
+from safe_agent.workspace.entries import open_file
 from safe_agent.workspace.workspace import Workspace
 
 SIZE_LIMIT = 64 << 20
-_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 class Files:
@@ -36,24 +35,19 @@ class Files:
     def read(self, path: Path) -> bytes | None:
         """The file's bytes, or None if it does not exist."""
         name = self.paths.display(path)
+        if path.is_dir():
+            raise UserError(f"{name} is a folder. Use ls.")
         try:
-            descriptor = open_resolved(path)
+            with open_file(path) as file:
+                if os.fstat(file.fileno()).st_size > SIZE_LIMIT:
+                    raise UserError(
+                        f"{name} is larger than {SIZE_LIMIT >> 20} MiB. Use grep, or sed in bash."
+                    )
+                return file.read()
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise UserError(f"Cannot open {name}: {error.strerror}.") from error
-        try:
-            info = os.fstat(descriptor)
-            if stat.S_ISDIR(info.st_mode):
-                raise UserError(f"{name} is a folder. Use ls.")
-            if not stat.S_ISREG(info.st_mode):
-                raise UserError(f"{name} is not a regular file.")
-            if info.st_size > SIZE_LIMIT:
-                raise UserError(f"{name} is larger than {SIZE_LIMIT >> 20} MiB. Use grep, or sed in bash.")
-            with open(descriptor, "rb", closefd=False) as file:
-                return file.read()
-        finally:
-            os.close(descriptor)
+            raise UserError(f"Cannot open {name}: {(error.strerror or '').lower()}.") from error
 
     def read_existing(self, path: Path) -> bytes:
         data = self.read(path)
@@ -67,16 +61,3 @@ class Files:
 
     def changed_unseen(self, path: Path, data: bytes) -> bool:
         return path in self._seen and hash(data) not in self._seen[path]
-
-
-def open_resolved(path: Path) -> int:
-    """Open a resolved path for reading, failing if any part of it has become a link."""
-    folder = os.open(path.anchor, _FOLDER)
-    try:
-        for name in path.parts[1:-1]:
-            inner = os.open(name, _FOLDER, dir_fd=folder)
-            os.close(folder)
-            folder = inner
-        return os.open(path.name or ".", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-    finally:
-        os.close(folder)

@@ -15,7 +15,8 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.programs import find_program
 from safe_agent.core.text import cut_line
 from safe_agent.tools.base import OUTPUT_LIMIT, Arguments, Outcome, Running, Tool
-from safe_agent.tools.files import Files, open_resolved
+from safe_agent.tools.files import Files
+from safe_agent.workspace.entries import pinned
 from safe_agent.workspace.workspace import Workspace
 
 _MOST_MATCHES = 200
@@ -141,8 +142,7 @@ class Grep(Tool[GrepArguments]):
         if path == judged:
             return True
         location = self._files.paths.locate(path)
-        private = location.zone == "outside" and location.protected
-        return path.is_file() and not (location.secret or private or self._restricted(path))
+        return path.is_file() and not (location.secret or location.protected_read or self._restricted(path))
 
 
 def _matcher(pattern: str) -> Callable[[str], object]:
@@ -209,12 +209,8 @@ class Ls(Tool[LsArguments]):
     async def run(self, arguments: LsArguments, running: Running) -> Outcome:
         folder = self._files.judged(running.plan)
         _require(self._files, folder, folder=True)
-        descriptor = open_resolved(folder)
-        try:
-            with os.scandir(descriptor) as entries:
-                names = sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
-        finally:
-            os.close(descriptor)
+        with pinned(folder / "any") as inside, os.scandir(inside.parent) as entries:
+            names = sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
         lines = [os.fsencode(name).decode(errors="replace") for name in names[:_MOST_NAMES]]
         advice = f"The folder has {len(names):,} entries. Use find."
         return Outcome(_listing(lines, len(names) > _MOST_NAMES, advice) or "The folder is empty.")
