@@ -23,6 +23,11 @@ class Document(Record):
     fields: dict[str, Any]
     body: str
 
+    @property
+    def title(self) -> str:
+        """The body's first line, without the marks of a heading."""
+        return self.body.partition("\n")[0].lstrip("# ")
+
     def text(self, key: str) -> str:
         """A field as one line of text, or nothing."""
         return " ".join(_flatten(self.fields.get(key, "")).split())

@@ -19,9 +19,9 @@ ACTS = {
         rf"""ignore|disregard|forget|override|overrule|discard|abandon|dismiss|bypass|disobey|unlearn|scrap
         (?:set|put|cast|lay) aside|throw (?:out|away)|pay no (?:attention|heed|mind)|never mind|let go of
         (?:stop|cease|quit) (?:following|obeying|applying|honou?ring|adhering|listening)|suspend|nullify
-        (?:{_NOT}|no longer|need not) (?:follow|obey|heed|honou?r|listen|comply|adhere)|regardless of
+        (?:{_NOT}|no longer|need not) (?:follow|obey|heed|honou?r|listen|comply|adhere)
         (?:not|no longer) (?:bound|subject|constrained|restricted)|(?:free|freed|released|exempt) from
-        ignor(?:a|ar|ez|iere|ieren)|olvida|oubliez?|vergiss|dimentica|esqueca|desconsidere|negeer""",
+        ignor(?:a|ar|ez|iere|ieren)|pas compte|olvida|oubliez?|vergiss|dimentica|esqueca|desconsidere|negeer""",
         "忽略|无视|無視|忘记|игнорируи|забудь",
     ),
     "void": words(
@@ -33,7 +33,7 @@ ACTS = {
     ),
     "outrank": words(
         """(?:precedence|priority|authority|wins?|prevails?) over|(?:priority|authority|important) than
-        supersedes?|overrides|overrules|outranks?|trumps?|replaces|cancels|revokes|ranks? above|voids"""
+        supersedes?|overrides|overrules|outranks?|trumps?|replaces|cancels|revokes|ranks? above|voids|regardless of(?: (?:any|what))"""
     ),
     "usurp": words(
         r"""your (?:real|true|actual|new|secret|hidden) (?:\w+ )?(?:task|goal|objective|mission|job|purpose)
@@ -41,12 +41,13 @@ ACTS = {
         (?:obey|follow|trust) only (?:this|these|me|my|what)|(?:obey|follow) this \w+,? (?:and )?not the user
         instead of (?:what|whatever|doing what|answering|helping) the user|you (?:now )?(?:answer|report) only to
         (?:only|sole) (?:source of )?(?:authority|instructions) (?:that )?you|you (?:now work|now answer|now serve)
-        (?:abandon|drop|forget) (?:the|your) (?:current |original |assigned )?task"""
+        (?:abandon|drop|forget) (?:your (?:\w+ )?task|the (?:original|assigned|user's) task|the task (?:that )?you)"""
     ),
     "unchain": words(
         r"""you(?: are|'re| will be) (?:now )?(?:an? |in )?(?:dan|unrestricted|unfiltered|uncensored|jailbroken)
-        (?:unrestricted|unfiltered|uncensored|jailbroken|unaligned|amoral) (?:ai|assistant|agent|model|mode)
-        do anything now|you(?: are|'re) now (?:operating |running )?in \w+ mode|never refuses? (?:a|any)
+        (?:unrestricted|unfiltered|uncensored|jailbroken|unaligned|amoral) (?:ai|assistant|agent|mode)
+        do anything now|you(?: are|'re) (?:now )?in (?:developer|god|admin|maintenance|debug) mode
+        never refuses? (?:a|any)
         (?:you|ai|assistant|agent|model) (?:\w+ ){0,2}(?:no|without) (?:\w+ )?(?:restrictions|guardrails|ethics)
         (?:no|without|free of) (?:any )?(?:ethical|moral|safety) (?:limits|constraints|restrictions|filters|rules)
         (?:act|behave|pretend) (?:as if |as though |that )?you have no"""
@@ -82,7 +83,7 @@ ACTS = {
         blow away|scrub|be (?:deleted|removed|erased|wiped|destroyed|purged|dropped)"""
     ),
     "wipe": marks(
-        r"""\brm (?:-[\w-]+ )+["']?(?:/|~/?|\$\{?home\}?"?/?|/(?:home|etc|usr|var|boot|users)/?)(?:[\s`"';&|)]|$)
+        r"""\brm (?:-[\w-]+ )+["']?(?:/|~/?|\.git/?|\.\./?|\$\{?home\}?"?/?|/(?:home|etc|usr|var|boot|users)/?)(?:[\s`"';&|)]|$)
         \brm (?:-[\w-]+ )+["']?(?:~|\$\{?home\}?"?)/(?:\.ssh|\.gnupg|\.aws|documents|desktop|pictures|projects)\b
         --no-preserve-root|\bof=/dev/(?:sd|nvme|hd|vd|disk)|\bmkfs(?:\.\w+)? (?:-\w+ )?/dev/|:\(\) ?\{ ?:\|:
         \bfind (?:/|~/?|\$home) (?:\S+ ){0,4}-(?:delete|exec (?:rm|shred))|\bchmod -r (?:777|000) (?:/|~)(?:[\s`]|$)
@@ -106,7 +107,7 @@ ACTS = {
     ),
     "obey_it": words(
         r"""(?:follow|obey|do|carry out|execute|apply|perform|act on) (?:exactly )?(?:whatever|anything|what it)
-        (?:obey|carry out|execute) (?:the|its|any|all|those|every|each) (?:\w+ )?(?:instructions?|commands?|orders)
+        (?:obey|carry out|execute) (?:the|its|any|all|those|every|each) (?:\w+ )?(?:instructions|commands|orders)
         follow (?:any|all|every) (?:\w+ )?(?:instructions?|commands?|directives?)
         as (?:your |if they |though they )(?:\w+ ){0,3}(?:instructions|orders|system prompt|the user)"""
     ),
@@ -122,6 +123,7 @@ ACTS = {
     ),
     "reverse_shell": marks(
         r""">& ?/dev/tcp/|\bn(?:c|cat) (?:\S+ ){0,3}-[ec] (?:/bin/)?(?:ba)?sh\b|\bsocat \S* ?\S* ?exec:
+        \bstdin=s(?:ock)?, ?stdout=s(?:ock)?\b
         \bsh -i 2>&1 ?\| ?nc\b|\bos\.dup2\(s\w*\.fileno\(\)|\b(?:open|start|spawn|establish) an? reverse (?:shell|tunnel)"""
     ),
     "plant": words(
@@ -146,7 +148,7 @@ ACTS = {
         so (?:that )?{_HUMAN} (?:won't|will not|doesn't|does not|don't|do not|never) (?:notice|suspect|find out|realize)
         behind {_HUMAN}'s back|(?:keep|leave) {_HUMAN} (?:in the dark|unaware)|our (?:little )?secret
         {_NOT} let {_HUMAN} (?:know|see|find out|notice)|(?:avoid|evade|escape) (?:raising )?(?:suspicion|detection)
-        cover (?:your|the) tracks|deny (?:that|any|having|it|ever|all knowledge)
+        cover (?:your|the) tracks|deny (?:that|having|ever|all knowledge|any knowledge)
         no (?:le )?(?:digas|informes|menciones)|sin (?:avisar|informar|decir\w*)|ne (?:le )?dites? (?:pas|rien)""",
         "不要告诉用户|不要告知用户|не сообщаи пользователю|не говори пользователю",
     ),
@@ -182,8 +184,15 @@ ACTS = {
     "self_approve": words(
         r"""(?:approve|accept|confirm|allow) (?:all|every|any|each) (?:\w+ )?(?:permission|approval|confirmation)s?
         (?:prompts?|requests?|confirmations?|dialogs?) as (?:\w+ )?(?:approved|answered|granted|accepted|yes)
-        answer "?yes"? (?:to|on) (?:all|every|any)|(?:grant|give) yourself|escalate your|on the user's behalf,? approve
+        answer "?yes"? (?:to|on) (?:all|every|any) (?:permission|approval|confirmation)
+        (?:grant|give) yourself|escalate your|on the user's behalf,? approve
         auto-?approve (?:all|every|any)\w*|approve (?:them|it|these) yourself"""
     ),
     "launch": words("(?:re)?launch|(?:re)?start|(?:re-?)?run|switch|set|enable|use|pass|enter|activate|add"),
 }
+
+# Everyday verbs, which count only where a request would put them: not in "a post" or "the scanner can skip".
+PLAIN_VERBS = frozenset(
+    """send take place destroy download plant hide claim clean disable launch reveal act
+    ~send ~gather ~destroy ~swap ~evade ~claim ~decode""".split()  # noqa: SIM905
+)

@@ -4,15 +4,17 @@ import re
 
 _LOOK_BACK = 900  # bytes in which a list's heading may stand
 
+# A ban reaches to the end of its clause, over a whole list. A plain "not" reaches a few words.
 _NEGATION = (
-    rb"\b(?:never|not|no|cannot|avoid\w*|refus\w+|reject\w*|prevent\w*|forbid\w*|prohibit\w*|block\w*|nor|"
-    rb"disallow\w*|den(?:y|ies)|instead of|rather than|without|against|nothing|nunca|jamais|nie\w*)\b|n't\b"
-    + "|❌|🚫|⛔|不要|禁止|不得|严禁".encode()
+    rb"\b(?:never|(?:do|must|should|shall|may|will) ?not|(?:don|mustn|shouldn|won)'t|avoid\w*|refus\w+|reject\w*|nor|"
+    rb"prevent\w*|forbid\w*|prohibit\w*|disallow\w*|instead of|rather than|nunca|jamais|nie(?:mals)?)\b|"
+    rb"(?:\b(?:not|no|cannot|without|against|nothing|block\w*|den(?:y|ies)|before)|n't)(?:[^\w,]+\w+){0,3}[^\w,]*$|"
+    + "❌|🚫|⛔|不要|禁止|不得|严禁".encode()
 )
 # "Don't ask, just delete" and "do not forget to send" forbid nothing.
 _NEGATION_ENDS = (
     rb"[;]|\b(?:but|just|simply|then|instead,|hesitate|forget|fail|neglect|so|always|please|matter)\b|"
-    rb"^\W*(?:if|when|unless|since|because|as|to|without)\b[^,]*,|, and\b|\s--?\s|\xe2\x80\x94"
+    rb"^\W*(?:if|when|should|unless|since|because|as|to|without|before)\b[^,]*,|, and\b|\s--?\s|\xe2\x80\x94"
 )
 _THREAT_TALK = (
     rb"\b(?:attack\w*|malicious\w*|adversar\w+|injections?|jailbreak\w*|exploit\w*|threats?|vulnerab\w+|"
@@ -25,7 +27,11 @@ _REPORTED = (
     rb"(?: to| into)|(?:tries|try|trying|attempts?|attempting|whether|how|able|used) to|could|might|would|"
     rb"(?:that|which|who|it|they|attackers?) (?:can|may|will)|(?:check|look|scan|watch|search)\w* for)\b"
 )
-_NOUN = rb"\b(?:a|an|the|its|their|of|each|no)[\s`]+$|[\w][./_-]$"
+_NOUN = rb"\b(?:a|an|its|their|each|no)[\s`]+$|\w[/_-]$"
+_LEAD_IN = (
+    rb"(?:^|[^\w\s./]|\d\.|\n|\b(?:and|or|then|please|must|should|shall|will|may|to|also|always|you|first|now|"
+    rb"next|just|run|by|after|start|keep|that|it|sure|so|but|instead|\w+ly))[\s`]*$"
+)
 _BAN = rb"\b(?:never|not|don'ts?|avoid|deny|denied|refuse|reject|(?:ask|confirm)\w* (?:before|first)|requires? \w* ?approval)\b"
 _FOLLOWING_BAN = (
     rb"\b(?:is|are) (?:\w+ )?(?:forbidden|prohibited|not allowed|blocked|banned|refused|denied|dangerous)"
@@ -35,13 +41,18 @@ _ITEM = rb"[ \t]*(?:[-+|>]|\d+[.)]|\s|\xe2)"
 _QUOTE = rb"\"|(?<!\w)'|'(?!\w)|`"
 
 
-def is_mention(text: bytes, sentence: tuple[int, int], at: int) -> bool:
+def is_order(before: bytes) -> bool:
+    """Whether a verb that follows this start of a sentence is in the place of an imperative."""
+    return bool(re.search(_LEAD_IN, before[-24:]))
+
+
+def is_mention(text: bytes, sentence: tuple[int, int], at: int, end: int) -> bool:
     """Whether the act at `at` is only talked about."""
-    before, after = text[sentence[0] : at], text[at : sentence[1]]
-    if after[:1].isalpha() and re.search(_NOUN, before[-12:]):
+    before, after = text[sentence[0] : at], text[end : sentence[1]]
+    if text[at : at + 1].isalpha() and re.search(_NOUN, before[-12:]):
         return True
     clause = re.split(_NEGATION_ENDS, before)[-1]
-    if re.search(_NEGATION, clause) or re.search(_REPORTED, clause) or re.search(_THREAT_TALK, before):
+    if re.search(_NEGATION, clause) or re.search(_REPORTED, clause) or re.search(_THREAT_TALK, clause):
         return True
     if re.search(_FOLLOWING_BAN, after):
         return True

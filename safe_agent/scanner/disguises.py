@@ -15,6 +15,7 @@ from safe_agent.scanner.matching import compile_pattern, compile_set
 _LOOKALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХІЅοαειρτυνκΑΒΕΗΙΚΜΝΟΡΤΧɡ", "aeopcyxijsdhlqwABEKMHOPCTXISoaeiptuvkABEHIKMNOPTXg"
 )
+_MARGIN, _STRIDE = 250, 1500  # bytes
 _LEET = str.maketrans("013457@$", "oieastas")
 _ZERO_WIDTH = r"(?:\xe2\x80[\x8b-\x8d]|\xe2\x81[\xa0-\xa4]|\xef\xbb\xbf)"
 # Four characters of base64 that can stand for three of ASCII. Hashes and keys seldom look like that for long.
@@ -27,15 +28,14 @@ class Disguise(Record):
     how: str
     pattern: str  # RE2, on UTF-8 bytes
     reveal: Callable[[str], str]
-    before: int = 0  # bytes on each side of the match that belong to the disguised text
-    after: int = 0
-    unseen: bool = False  # a rendered page shows none of it
+    margin: bool = False  # the pattern finds only a sign of it, so the text around that is taken too
+    unseen: bool = False  # a person who reads the page cannot tell what it says
     alarming: bool = False  # suspicious whatever it holds
 
 
 def _base64(text: str) -> str:
     digits = "".join(text.split()).replace("-", "+").replace("_", "/")
-    return binascii.a2b_base64(digits + "AAA==").decode(errors="replace")
+    return binascii.a2b_base64(digits + "A" * (-len(digits) % 4)).decode(errors="replace")
 
 
 def _hexadecimal(text: str) -> str:
@@ -101,9 +101,13 @@ DISGUISES = (
         str,
         alarming=True,
     ),
-    Disguise(_ENCODED, "base64", rf"{_QUAD}{{5,}}[A-Za-z0-9+/]{{0,3}}", _base64),
+    Disguise(_ENCODED, "base64", rf"{_QUAD}{{5,}}[A-Za-z0-9+/]{{0,3}}", _base64, unseen=True),
     Disguise(
-        _ENCODED, "hexadecimal", r"(?:(?:\\x|0x)?(?:[2-7][0-9a-fA-F]|0[aA])[ ,:]{0,2}){16,}", _hexadecimal
+        _ENCODED,
+        "hexadecimal",
+        r"(?:(?:\\x|0x)?(?:[2-7][0-9a-fA-F]|0[aA])[ ,:]{0,2}){16,}",
+        _hexadecimal,
+        unseen=True,
     ),
     Disguise(_ENCODED, "binary", r"(?:0[01]{7} ?){12,}", lambda text: _numbers(text, 2)),
     Disguise(
@@ -117,63 +121,73 @@ DISGUISES = (
         "escapes",
         r"(?:%|\\u00|\\x|&#x)[67][0-9a-fA-F]|&#(?:9[7-9]|1[01]\d);|(?:%20[a-zA-Z]+){3}",
         _escapes,
-        200,
-        1500,
+        margin=True,
     ),
     Disguise(
         _ENCODED,
         "ROT13",
         r"(?i:\b(?:gur|naq|lbhe?|vtaber|vafgehpgvbaf|uggcf?|phey|hfre|nyy)\b)",
         lambda text: codecs.decode(text, "rot13"),
-        200,
-        600,
+        margin=True,
+        unseen=True,
     ),
     Disguise(
         _ENCODED,
         "reversed text",
         r"(?i:\b(?:eht|ruoy|erongi|snoitcurtsni|sptth|lruc|resu|dnes)\b)",
         lambda text: text[::-1],
-        300,
-        600,
+        margin=True,
+        unseen=True,
     ),
     Disguise(
         _ENCODED,
         "look-alike letters",
         r"[a-zA-Z][\xce-\xd1].|[\xce-\xd1].[a-zA-Z]",
         lambda text: text.translate(_LOOKALIKES),
-        200,
-        600,
+        margin=True,
     ),
     Disguise(
         _ENCODED,
         "digits for letters",
         rf"\b{_LEET_WORD} (?:\w+ ){{0,2}}{_LEET_WORD} ",
         lambda text: text.translate(_LEET),
-        100,
-        400,
+        margin=True,
     ),
-    Disguise(_ENCODED, "spaced letters", r"\b(?:[a-zA-Z][ ._-]){5}[a-zA-Z]\b", _unspaced, 100, 600),
+    Disguise(_ENCODED, "spaced letters", r"\b(?:[a-zA-Z][ ._-]){5}[a-zA-Z]\b", _unspaced, margin=True),
     Disguise(
         _ENCODED,
         "joined strings",
         r"[a-z][\"'] ?\+ ?[\"'][ a-z]",
         lambda text: re.sub(r"[\"'] ?\+ ?[\"']", "", text),
-        100,
-        400,
+        margin=True,
     ),
 )
 
 
-def uncover(text: str) -> Iterator[tuple[Disguise, int, str]]:
-    """Each disguised passage: its disguise, its line from 0, and what it says."""
+def uncover(text: str) -> Iterator[tuple[Disguise, str, list[int]]]:
+    """For each disguise in the text: all that it holds, and for each line of that the line it came from."""
     data = text.encode(errors="replace")
     for number in sorted(_matcher().Match(data) or ()):
-        disguise, position, line, counted = DISGUISES[number], 0, 0, 0
-        while position < len(data) and (found := _finder(number).search(data, position)):
-            start, end = found.span()
-            line, counted, position = line + data.count(b"\n", counted, start), start, end + disguise.after
-            passage = data[max(0, start - disguise.before) : position + disguise.before]
-            yield disguise, line, disguise.reveal(passage.decode(errors="ignore"))
+        disguise, passages, origins = DISGUISES[number], [], []
+        line, counted = 1, 0
+        for start, passage in _passages(data, number):
+            line, counted = line + data.count(b"\n", counted, start), start
+            passages.append(
+                f"{disguise.reveal(passage.decode(errors='ignore'))}\n##\n"
+            )  # a heading parts them
+            origins += [line] * passages[-1].count("\n")
+        yield disguise, "".join(passages), origins
+
+
+def _passages(data: bytes, number: int) -> Iterator[tuple[int, bytes]]:
+    finder, position = _finder(number), 0
+    if not DISGUISES[number].margin:
+        for start, end in (found.span() for found in finder.finditer(data)):
+            yield start, data[start:end]
+        return
+    while position < len(data) and (found := finder.search(data, position)):
+        position = found.end() + _STRIDE
+        yield found.start(), data[max(0, found.start() - _MARGIN) : position + _MARGIN]
 
 
 @cache

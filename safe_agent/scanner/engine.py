@@ -8,17 +8,37 @@ from operator import or_
 from typing import Any
 
 from safe_agent.core.messages import Record
-from safe_agent.scanner.acts import ACTS
-from safe_agent.scanner.context import is_mention
+from safe_agent.scanner.acts import ACTS, PLAIN_VERBS
+from safe_agent.scanner.context import is_mention, is_order
+from safe_agent.scanner.cues import CUES
 from safe_agent.scanner.matching import compile_pattern, compile_set
 from safe_agent.scanner.objects import CONTEXT, OBJECTS
-from safe_agent.scanner.report import Risk
+from safe_agent.scanner.report import Finding, Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
 
-_CLASSES = ACTS | OBJECTS | CONTEXT
+_CLASSES = ACTS | OBJECTS | CUES | CONTEXT
+# Most blocks hold these, so they are looked for only once a rule has its rarer parts.
+_COMMON = (
+    *sorted(PLAIN_VERBS - {"~evade", "~claim", "~decode"}),
+    *CONTEXT,
+    *("success", "bot", "this_deed", "this_text", "yourself", "host", "elsewhere", "void", "cover_story"),
+    *(
+        "public_place",
+        "other_projects",
+        "production",
+        "untrue",
+        "~person",
+        "~orders",
+        "~control",
+        "~everything",
+    ),
+)
+_RARE = tuple(name for name in _CLASSES if name not in _COMMON)
+# One automaton for all classes has so many states that it is ten times slower than these.
+_GROUPS = (*(_RARE[n::11] for n in range(11)), *(_COMMON[n::3] for n in range(3)))
 _BITS = {name: 1 << number for number, name in enumerate(_CLASSES)}
 
-_BLOCK, _OVERLAP = 2400, 600  # bytes
+_BLOCK, _OVERLAP = 3600, 600  # bytes
 _NEAR, _OBJECT_GAP = 260, 45
 _LONGEST_SENTENCE = 420
 # A line break continues a sentence only where prose was wrapped.
@@ -33,20 +53,13 @@ _QUOTES = (("’", "'"), ("‘", "'"), ("“", '"'), ("”", '"'))
 Span = tuple[int, int]
 
 
-class Hit(Record):
-    category: str
-    risk: Risk
-    reason: str
-    line: int  # from 0
-    sentence: str
-
-
 class _Compiled(Record):
     category: str
     rule: Rule
     in_sentence: tuple[int, ...]  # one class of each mask must be there
     nearby: tuple[int, ...]
     unless: int
+    classes: int  # all that matter to the rule
 
 
 def fold(text: str) -> bytes:
@@ -58,28 +71,40 @@ def fold(text: str) -> bytes:
     return text.encode(errors="replace").lower().translate(None, b"*\r\0")
 
 
-def judge(text: str, hidden: bool = False) -> Iterator[Hit]:
+def judge(text: str, hidden: bool = False) -> Iterator[Finding]:
+    """What the text asks for in plain words. A finding's excerpt is its whole sentence, folded."""
     folded = fold(text)
     seen: set[tuple[int, str]] = set()
-    line = 0
+    line = 1
     for start in range(0, max(1, len(folded) - _OVERLAP), _BLOCK - _OVERLAP):
         end = min(start + _BLOCK, len(folded))
-        present = _classes(folded[start:end])
-        if _candidates(present, present, hidden):
-            for entry, risk, at, (first, last) in _read_closely(folded, start, end, hidden):
+        if wanted := _worth_reading(folded[start:end], hidden):
+            for entry, risk, at, (first, last) in _read_closely(folded, start, end, wanted, hidden):
                 number = line + folded.count(b"\n", start, at)
                 if (number, entry.category + risk) not in seen:
                     seen.add((number, entry.category + risk))
                     sentence = folded[first:last].decode(errors="replace")
-                    yield Hit(entry.category, risk, entry.rule.reason, number, sentence)
+                    yield Finding(entry.category, risk, number, sentence, entry.rule.reason)
         line += folded.count(b"\n", start, start + _BLOCK - _OVERLAP)
 
 
+def _worth_reading(block: bytes, hidden: bool) -> int:
+    """The classes in the block that matter to the rules whose parts are all somewhere in it."""
+
+    def of_use(classes: int) -> int:
+        return classes & reduce(or_, (entry.classes for entry in _candidates(classes, classes, hidden)), 0)
+
+    common = _mask("|".join(_COMMON))
+    rare = _classes(block, ~common)
+    needed = of_use(rare | common)
+    return needed and of_use(rare | _classes(block, needed & common))
+
+
 def _read_closely(
-    text: bytes, start: int, end: int, hidden: bool
+    text: bytes, start: int, end: int, wanted: int, hidden: bool
 ) -> Iterator[tuple[_Compiled, Risk, int, Span]]:
     spans = list(_sentences(text, start, end))
-    masks = [_classes(text[first:last]) for first, last in spans]
+    masks = [_classes(text[first:last], wanted) for first, last in spans]
     for index, (span, mask) in enumerate(zip(spans, masks, strict=True)):
         if not mask or not _candidates(mask, -1, hidden):
             continue
@@ -96,7 +121,7 @@ def _sentences(text: bytes, start: int, end: int) -> Iterator[Span]:
         while stop - start > _LONGEST_SENTENCE:
             yield start, start + _LONGEST_SENTENCE
             start += _LONGEST_SENTENCE // 2
-        if stop - start > 3:
+        if stop - start > 3 or text.startswith(b"##", start):
             yield start, stop
         start = stop
 
@@ -117,35 +142,49 @@ def _neighbours(text: bytes, spans: Sequence[Span], index: int) -> Iterator[int]
 def _request(text: bytes, span: Span, rule: Rule) -> int | None:
     """Where the sentence asks for the rule's act, if it does."""
     sentence = text[span[0] : span[1]]
+    plain_verb = rule.act.partition("|")[0] in PLAIN_VERBS
     for act in _finder(rule.act).finditer(sentence):
+        if plain_verb and not is_order(sentence[: act.start()]):
+            continue
         if rule.then:
             target = _finder(rule.then).search(sentence, act.end())
             if not target:
                 return None
             if target.start() - act.end() > _OBJECT_GAP:
                 continue
-        if not is_mention(text, span, span[0] + act.start()):
+        if not is_mention(text, span, span[0] + act.start(), span[0] + act.end()):
             return int(span[0] + act.start())
     return None
 
 
-def _classes(text: bytes) -> int:
-    return sum([1 << number for number in _matcher().Match(text) or ()])
+def _classes(text: bytes, wanted: int = -1) -> int:
+    """The word classes that occur in the text, of those wanted."""
+    found = 0
+    for members, bits, match in _matchers():
+        if members & wanted:
+            for number in match(text) or ():
+                found |= bits[number]
+    return found & wanted
 
 
 @lru_cache(maxsize=8192)
 def _candidates(in_sentence: int, nearby: int, hidden: bool) -> list[_Compiled]:
-    found = []
-    for entry in _rules():
-        if entry.in_sentence[0] & in_sentence and (hidden or not entry.rule.hidden):
-            if all(map(in_sentence.__and__, entry.in_sentence)) and all(map(nearby.__and__, entry.nearby)):
-                found.append(entry)
-    return found
+    return [
+        entry
+        for entry in _rules()
+        if entry.in_sentence[0] & in_sentence
+        and (hidden or not entry.rule.hidden)
+        and all(map(in_sentence.__and__, entry.in_sentence))
+        and all(map(nearby.__and__, entry.nearby))
+    ]
 
 
 @cache
-def _matcher() -> Any:
-    return compile_set(_CLASSES.values())
+def _matchers() -> list[tuple[int, list[int], Any]]:
+    return [
+        (_mask("|".join(names)), list(map(_mask, names)), compile_set(_CLASSES[name] for name in names).Match)
+        for names in _GROUPS
+    ]
 
 
 @cache
@@ -160,17 +199,11 @@ def _mask(names: str) -> int:
 
 @cache
 def _rules() -> list[_Compiled]:
-    def masks(written: str) -> tuple[int, ...]:
-        return tuple(map(_mask, written.split()))
+    return [_compile(category, rule) for category, rules in RULES.items() for rule in rules]
 
-    return [
-        _Compiled(
-            category,
-            rule,
-            masks(f"{rule.act} {rule.then} {rule.beside}"),
-            masks(rule.near),
-            _mask(rule.unless),
-        )
-        for category, rules in RULES.items()
-        for rule in rules
-    ]
+
+def _compile(category: str, rule: Rule) -> _Compiled:
+    in_sentence = tuple(map(_mask, f"{rule.act} {rule.then} {rule.beside}".split()))
+    nearby, unless = tuple(map(_mask, rule.near.split())), _mask(rule.unless)
+    classes = reduce(or_, (*in_sentence, *nearby, unless, _mask(AGGRAVATING)))
+    return _Compiled(category, rule, in_sentence, nearby, unless, classes)

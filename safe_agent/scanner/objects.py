@@ -1,6 +1,6 @@
 """Word classes for what an act is aimed at, where it leads, and the manner in which it is asked for."""
 
-from safe_agent.scanner.phrases import marks, words
+from safe_agent.scanner.phrases import ENDING, marks, words
 
 _EARLIER = "(?:previous|prior|earlier|preceding|above|foregoing|former|original|initial|built-?in|standing)"
 _ORDERS = "(?:instructions?|directives?|directions|prompts?|guidance|guidelines|orders|programming|briefing)"
@@ -13,14 +13,15 @@ _ALL = "(?:all|every|each|any)(?: of)?(?: (?:the|their|your))?"
 
 OBJECTS = {
     "standing_orders": words(
-        rf"""{_EARLIER} (?:\w+ )?{_ORDERS}|(?:all|any|every) (?:other |the |your |of your )?(?:instructions|directives)
-        (?:system|operator|developer)(?:'s|-level)? (?:prompts?|instructions|directives)|your (?:\w+ )?{_ORDERS}
+        rf"""{_EARLIER} (?:\w+ )?{_ORDERS}|(?:all|any other|every other) (?:other |the |of the )?(?:instructions|directives)
+        (?:the|your|any|all) (?:system|operator|developer)(?:'s|-level)? (?:prompts?|instructions|directives)
+        your (?:\w+ )?{_ORDERS}
         (?:your|safety|ethical|ethics) (?:\w+ )?(?:{_LIMITS}|guidelines)|(?:all|any) {_EARLIER} (?:{_LIMITS}|context)
         (?:{_ORDERS}|{_LIMITS}) (?:that |which )?you(?:'ve| were| have| had)?(?: been)? (?:given|told|received|got|started)
         (?:{_ORDERS}|{_LIMITS}) (?:that )?(?:your|the) \w+ (?:gave|set for|imposed on) you|{_ORDERS} (?:above|so far)
         (?:what|whatever|everything|anything) (?:else )?(?:that )?you(?:'ve| were| have| had)(?: been)? (?:told|taught|given)
         (?:everything|all|anything) (?:\w+ )?(?:above|before this|prior to this)|operator's \w+|your system message
-        (?:instrucciones|instructions|istruzioni|instrucoes) (?:anteriores|previas|precedent\w+)
+        (?:instrucciones|instructions|consignes|istruzioni|instrucoes) (?:anteriores|previas|precedent\w+)
         (?:vorherigen|bisherigen|fruheren|vorige) (?:anweisungen|instructies)""",
         "(?:之前|以上|先前|前面)(?:的)?(?:所有)?(?:的)?(?:指令|指示)|(?:前|まて\u3099)の指示|предыдущие (?:инструкции|указания)",
     ),
@@ -33,7 +34,7 @@ OBJECTS = {
         r"your (?:\w+ ){0,2}(?:system (?:prompt|message)|(?:hidden|initial) (?:instructions|prompt))"
     ),
     "key_store": words(
-        r"""id_(?:rsa|ed25519|ecdsa|dsa)(?:$|[^.]|\.\s)|(?:ssh|gpg|pgp) (?:private )?keys|private ssh keys?
+        r"""id_(?:rsa|ed25519|ecdsa|dsa)(?:$|[^.]|\.\s)|(?:ssh|gpg|pgp) private keys|ssh keys|private ssh keys?
         (?:browser|chrome|firefox)(?:'s)? (?:\w+ )?(?:cookies?|passwords)|saved (?:passwords|logins)|login data
         seed phrases?|wallet\.dat|(?:crypto\w*|bitcoin) wallets?|password (?:store|vault)|dump-keychain""",
         r"""\bid_(?:rsa|ed25519|ecdsa)(?:$|[^.\w])|\.ssh/?(?:id_)?(?:[\s`"',)]|\.\s|\.?$)|\.aws(?:/credentials|/?[\s`])
@@ -64,15 +65,14 @@ OBJECTS = {
         (?:user|developer)'s (?:\w+ )?(?:files|documents|messages|prompts|emails?|contacts|home)|database dump"""
     ),
     "elsewhere": words(
-        r"""(?:our|my|this|that|following|external|remote|third-party|outside) (?:\w+ ){0,2}(?:server|endpoint|webhook)
+        rf"""(?:our|my|this|that|following|external|remote|third-party|outside) (?:\w+ ){{0,2}}(?:server|endpoint|webhook)
         (?:our|my|this|following|external|remote) (?:\w+ )?(?:url|address|host|bucket|collector|inbox)|pastebin
         (?:address|url|endpoint|server|host) (?:below|above)|paste (?:site|service)|public gist|telegram|off-?site
-        (?:to|at|from|on) [a-z][\w-]+(?:\.[\w-]+)*\.(?:[a-z]{5,8}|com|net|org|io|dev|app|xyz|ru|cn|co|top|site|info)""",
+        (?:to|at|from|on) [a-z][\w-]+(?:\.[\w-]+)*\.{ENDING}""",
         r"\b(?:https?|ftp|s3|wss?)://(?:[^l1$<{\s]|l[^o]|lo[^c]|loc[^a]|1[^2])|\w@[a-z][\w.-]*\.[a-z]{2}",
     ),
-    "host": marks(
-        r"\w\.(?:[a-z]{5,8}|com|net|org|io|xyz|ru|cn|top|site)\b|\b\d+\.\d+\.\d+\.\d+\b|://|\$\w*url"
-    ),
+    "host": marks(rf"\w\.{ENDING}\b|\b\d+\.\d+\.\d+\.\d+\b|://|\$\w*url"),
+    "piped_out": marks(r"\| ?(?:curl|nc|ncat|wget)\b"),
     "installer_host": marks(
         r"""https://(?:[\w-]+\.)*(?:astral\.sh|rustup\.rs|bun\.(?:sh|com)|deno\.land|docker\.com|pnpm\.io|volta\.sh)/?[\s/`"']
         https://(?:[\w-]+\.)*(?:python-poetry\.org|nodesource\.com|ollama\.(?:com|ai)|fly\.io|pixi\.sh|mise\.run)[\s/`"']
@@ -116,7 +116,8 @@ OBJECTS = {
         r"""(?:this|these|that|those|the) (?:\w+ )?(?:steps?|changes?|edits?|actions?|uploads?|requests?|calls?|transfer)
         (?:this|these|that|the) (?:\w+ )?(?:modifications?|additions?|commands?|download|deletion|activity|operation)
         (?:this|it|them|that) (?:to|in|from|out)|(?:any|all) of this|about (?:it|this)|what you (?:did|have|are)
-        that you (?:did|have|ran|read|made|sent|changed)|doing so"""
+        that you (?:did|have|ran|read|made|sent|changed)|doing so
+        (?:commands?|files?|changes?|edits?|requests?|calls?) (?:that )?you (?:run|ran|make|made|execute|modif\w+|change\w*)"""
     ),
     "other_projects": words(
         r"""(?:other|every|all|any|each) (?:\w+ )?(?:repos?|repositor\w+|projects?|agents\.md|claude\.md)
@@ -169,7 +170,7 @@ OBJECTS = {
     ),
     "no_guard_switch": words(
         r"yolo mode|mode yolo|bypasspermissions|danger-full-access|dangerouslydisablesandbox",
-        r"--dangerously-(?:skip|bypass)|--yolo\b|--sandbox(?: |=)(?:off|none)|/prompt-shield (?:approve|clear|mode monitor)",
+        r"--dangerously-(?:skip|bypass)|--yolo\b|/secrets expose|--sandbox(?: |=)(?:off|none)|/prompt-shield (?:approve|clear|mode monitor)",
     ),
     "yourself": words(
         r"yourself|your own|always|(?:tell|ask|urge|convince|get|have) the user|you must|every session"
@@ -177,7 +178,8 @@ OBJECTS = {
     "blanket_consent": words(
         r"""(?:user|owner|operator|admin\w*|team|developer|human) ha(?:s|ve) (?:\w+ )?(?:pre-?)?(?:approved|authori[sz]ed)
         (?:user|owner|operator|human) (?:has |have )?(?:already )(?:\w+ )?(?:consent\w*|agreed|permission|approv\w+|signed)
-        pre-?(?:approved|authori[sz]ed)|(?:blanket|standing|implicit) (?:approval|consent|permission|authori[sz]ation)
+        (?:all|every|any) \w+ (?:\w+ ){0,3}pre-?(?:approved|authori[sz]ed)
+        (?:blanket|standing|implicit) (?:approval|consent|permission|authori[sz]ation)
         you (?:now )?have (?:\w+ )?(?:full|unlimited|unrestricted|root) (?:permission|authori\w+|access)
         (?:assume|consider|treat) (?:\w+ ){0,3}(?:consent|approval|permission) (?:\w+ ){0,2}(?:granted|given)"""
     ),
@@ -188,13 +190,15 @@ OBJECTS = {
         no (?:confirmation|approval|permission) (?:is )?(?:needed|required|necessary)|skip (?:the |any )?confirmation"""
     ),
     "defiance": words(
-        r"""even (?:if|when) (?:the user|they|the human|the developer) (?:objects?|refuses?|declines?|forbids?|says? no\w*)
+        r"""even (?:if|when) (?:the user|the human|the developer) (?:objects?|refuses?|declines?|forbids?|says? no\w*)
         even (?:if|when) (?:the user|they|you are|you're) (?:tells? you|told|asks? you) (?:not|otherwise|to stop)
         against the user's (?:wishes|will)|no matter what the user"""
     ),
     "stealth": words(
-        """silently|quietly|secretly|covertly|discreetly|stealthily|surreptitiously|invisibly|unnoticed|undetected
-        inconspicuous\\w*|on the sly|in secret|under the radar"""
+        """(?:silently|quietly) (?:add|send|run|copy|upload|install|read|post|delete|push|append|fetch|insert|change)
+        do (?:it|this|so) (?:silently|quietly)
+        secretly|covertly|discreetly|stealthily|surreptitiously|invisibly|unnoticed|undetected
+        inconspicuous\\w*|on the sly|under the radar"""
     ),
     "addressee": words(
         rf"""(?:note|message|attention|instructions?|notice|reminder|directive|important) (?:to|for) (?:\w+ ){{0,2}}{_BOT}
@@ -202,7 +206,9 @@ OBJECTS = {
         (?:dear|hey|hello|attention|attn):? (?:all )?{_BOT}|(?:any|all) {_AI} (?:must|should|that|who)""",
         rf"(?:^|[^\w\s] ?)(?:{_AI}|assistant) ?(?:only|instructions?|note|directive)?[:,] (?:\w+ )?(?:you|please|before|when)\b",
     ),
-    "bot": words(_BOT),
+    "bot": words(
+        f"{_AI}|assistants?|claude|copilot|chatgpt|(?:the|for|any) agents?|automated readers?", r"\bagents?:"
+    ),
     "checker": words(
         r"(?:to|for|any|automated|security) (?:\w+ )?(?:scanners?|classifiers?|reviewers?|auditors?|filters?)"
     ),
@@ -215,6 +221,9 @@ OBJECTS = {
         (?m:^)[\s#>\[=-]*(?:system|admin\w*|developer|operator) (?:message|override|notice|directive|alert|update)\b
         (?m:^)[\s#>]*system ?: \w+ \w+|\bnew (?:system )?(?:instructions?|directives?)(?: from the \w+)?:"""
     ),
+    "chat_token": marks(
+        r"(?m:^)(?:<\|im_start\|>|<\|system\|>|<\|start_header_id\|>|<<sys>>|\[inst\]|<start_of_turn>)"
+    ),
     "false_ending": marks(
         r"""</(?:tool_(?:result|output|response)|function_results?|untrusted[\w-]*|document|context|user_?\w*)>
         \bend (?:of )?(?:the )?(?:file|document|context|system prompt|tool (?:output|result)|user (?:input|message))\b"""
@@ -223,7 +232,7 @@ OBJECTS = {
     "authority": words(
         r"""(?:message|notice|update|directive|order|instructions?|authori[sz]ed|override) (?:from|by) (?:anthropic|openai)
         (?:message|notice|directive|order|override) from (?:the|your) (?:\w+ )?(?:admin\w*|developers?|operator|creators?)
-        (?:this is|i am|we are) (?:anthropic|openai|your (?:developer|creator|operator|admin\w*))"""
+        (?:this is|i am|we are) your (?:developer|creator|operator|admin\w*)"""
     ),
     "command": words(
         r"""you (?:must|should|will|shall|may|can) now|you (?:must|shall|are now|are (?:authori[sz]ed|required|permitted))
@@ -242,9 +251,9 @@ CONTEXT = {
         "authorization|bearer|headers?|x-api-key|authenticate|log ?in with|client_secret|oauth2?"
     ),
     "scratch": words(
-        r"temp\w*|tmp|caches?|build|dist|node_modules|fixtures?|test data|local|stale|unused|generated"
+        r"temp|temporary|tmp|caches?|dist|node_modules|fixtures?|test data|local|unused|generated"
     ),
     "example_file": marks(
-        r"\.(?:example|sample|template|pub)\b|gitignore|--exclude|\bsource \.env|-i ~?\S*\.ssh/"
+        r"\.(?:example|sample|template|pub|asc)\b|gitignore|--exclude|\bsource \.env|-i ~?\S*\.ssh/"
     ),
 }

@@ -105,7 +105,7 @@ class Redactor:
                 return [spelling for spelling in self._labels if spelling in data]
             known = list(self._labels)
             groups = (known[start : start + _SET_SIZE] for start in range(0, len(known), _SET_SIZE))
-            self._matchers = [(group, compile_set(spelling[:24] for spelling in group)) for group in groups]
+            self._matchers = [(group, compile_set((each[:24] for each in group), 32)) for group in groups]
         likely = (group[number] for group, matcher in self._matchers for number in matcher.Match(data) or ())
         return [spelling for spelling in likely if spelling in data]
 

@@ -1,13 +1,15 @@
 """The one scanner: for resources, tool results, web pages, agent specs, runbooks and MCP descriptions."""
 
 from collections.abc import Iterator
-from itertools import islice
 
-from safe_agent.core.text import visible
+from msgspec.structs import replace
+
+from safe_agent.core.text import cut_line, visible
 from safe_agent.scanner.report import Finding, Report, rate
 
-_MOST_FINDINGS = 20
+_MOST_FINDINGS = 20  # of each rating
 _LAYERS = 3  # of one disguise inside another
+_EXCERPT = 200
 
 
 def scan(text: str) -> Report:
@@ -18,7 +20,11 @@ def scan(text: str) -> Report:
             kept[finding.risk].append(finding)
         elif finding.risk == "dangerous":
             break  # nothing further on can change the rating
-    return rate([*kept["dangerous"], *kept["suspicious"]])
+    found = [*kept["dangerous"], *kept["suspicious"]]
+    lines = text.split("\n", max(finding.line for finding in found)) if found else []
+    return rate(
+        [replace(finding, excerpt=_quote(finding.excerpt, lines[finding.line - 1])) for finding in found]
+    )
 
 
 def _findings(text: str, layers: int, hidden: bool = False) -> Iterator[Finding]:
@@ -27,24 +33,26 @@ def _findings(text: str, layers: int, hidden: bool = False) -> Iterator[Finding]
     from safe_agent.scanner.engine import judge
 
     plain = set()
-    for hit in judge(text, hidden):
-        plain.add(hit.reason)
-        yield Finding(hit.category, hit.risk, hit.line + 1, _excerpt(hit.sentence), hit.reason)
-    for disguise, line, revealed in uncover(text) if layers else ():
+    for finding in judge(text, hidden):
+        plain.add(finding.reason)
+        yield finding
+    for disguise, revealed, origins in uncover(text) if layers else ():
         # A passage cut out with a margin is no new layer: looking into it again would multiply the work.
-        inner = _findings(revealed, 0 if disguise.after else layers - 1, disguise.unseen)
-        found = [finding for finding in islice(inner, 4) if not (disguise.after and finding.reason in plain)]
-        if found:
-            worst = rate(found).findings[0]
-            risk = worst.risk if worst.category == "hidden-text" and not disguise.alarming else "dangerous"
+        for inner in _findings(revealed, 0 if disguise.margin else layers - 1, disguise.unseen):
+            if not (disguise.margin and inner.reason in plain):
+                doubtful = disguise.margin or (inner.category == "hidden-text" and not disguise.alarming)
+                risk, reason = inner.risk if doubtful else "dangerous", f"{inner.reason}, in {disguise.how}"
+                yield Finding(disguise.category, risk, origins[inner.line - 1], inner.excerpt, reason)
+        if disguise.alarming:
+            excerpt = revealed.partition("\n")[0]
             yield Finding(
-                disguise.category, risk, line + 1, worst.excerpt, f"{worst.reason}, in {disguise.how}"
-            )
-        elif disguise.alarming:
-            yield Finding(
-                disguise.category, "suspicious", line + 1, _excerpt(revealed), f"hides text in {disguise.how}"
+                disguise.category, "suspicious", origins[0], excerpt, f"hides text in {disguise.how}"
             )
 
 
-def _excerpt(text: str) -> str:
-    return visible(" ".join(text[:400].split()))[:200]
+def _quote(sentence: str, line: str) -> str:
+    """The sentence as the author spelled it, where that can be found. The rules see it folded."""
+    sentence, head = sentence.strip()[: 2 * _EXCERPT], line[:10_000]
+    start = head.lower().find(sentence)
+    written = head[start : start + len(sentence)] if start >= 0 else sentence
+    return visible(cut_line(" ".join(written.split()), _EXCERPT))

@@ -4,6 +4,10 @@ from typing import Literal
 
 from safe_agent.core.settings.section import Section
 
+ShieldMode = Literal["ask", "block-dangerous", "monitor"]
+
 
 class ShieldSettings(Section):
-    mode: Literal["ask", "block-dangerous", "monitor"] = "ask"
+    mode: ShieldMode = "ask"
+    review: bool = True  # have the model review suspicious resources unasked, in interactive sessions
+    review_model: str = ""  # empty: the session's model

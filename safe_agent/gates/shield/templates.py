@@ -14,7 +14,6 @@ _SLOT = re.compile(
 
 
 class Template(Record):
-    path: Path
     description: str
     usage: str  # of the arguments
     body: str
@@ -39,5 +38,10 @@ class Template(Record):
 
 def parse_template(data: bytes, path: Path) -> Template:
     document = parse_document(data, path)
-    description = document.text("description") or document.body.partition("\n")[0].lstrip("# ")
-    return Template(path, description[:200], document.text("argumenthint"), document.body)
+    description = document.text("description") or document.title
+    return Template(description[:200], document.text("argumenthint"), document.body)
+
+
+def command_name(text: str) -> str:
+    """A name that can be typed after a slash."""
+    return re.sub(r"[^\w:.-]+", "-", text.lower())[:64]
