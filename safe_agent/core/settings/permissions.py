@@ -1,6 +1,8 @@
 """The `[permissions]` and `[[hooks]]` tables."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from safe_agent.core.settings.section import Section
 
@@ -16,6 +18,6 @@ class PermissionSettings(Section):
 
 
 class Hook(Section):
-    command: list[str]
+    command: Annotated[list[str], Meta(min_length=1)]
     tools: list[str] = []  # empty: every tool
-    timeout: float = 10
+    timeout: Annotated[float, Meta(gt=0)] = 10

@@ -1,0 +1,146 @@
+"""How far allow rules cover a command line."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from safe_agent.core.effects import RunCommand
+from safe_agent.core.messages import Record
+from safe_agent.gates.permission.grants import exact_pattern, host_pattern, prefix_pattern
+from safe_agent.gates.permission.path_rules import path_pattern
+from safe_agent.gates.permission.rulebook import Rulebook
+from safe_agent.gates.permission.rules import Rule, grants_command, literals
+from safe_agent.shell.analysis import analyse
+from safe_agent.shell.parts import Danger, Part, is_known, split_wild
+from safe_agent.workspace.paths import PathPolicy
+
+_MOST_GRANTS = 6
+_MOST_MATCHES = 200
+# With these, a command that a host rule names would run another program.
+_RUNS_ANOTHER = "--(exe?c?|receive.*|upload.*|config.*|rsh.*|editor.*)|ext::.*"
+
+
+class Cover(Record):
+    rule: Rule | None = None  # set if all is covered
+    grants: tuple[str, ...] = ()  # otherwise, what would cover it, if anything narrow does
+
+
+def expand(pattern: str) -> list[str]:
+    """What a glob matches now, one folder deep and within reason."""
+    if not is_known(pattern) or "/" in split_wild(pattern)[1]:
+        return []
+    return list(islice(glob.iglob(pattern), _MOST_MATCHES))
+
+
+def _with_wrappers(part: Part | None) -> Iterator[Part]:
+    while part:
+        yield part
+        part = part.parent
+
+
+class Coverage:
+    def __init__(self, run: RunCommand, rulebook: Rulebook, paths: PathPolicy) -> None:
+        self.analysis = analyse(run.command, run.cwd)
+        self._run, self._rulebook, self._paths = run, rulebook, paths
+
+    def ordinary(self, kind: str = "Bash") -> Cover:
+        """For the line's ordinary changes: each part that could make any needs a rule."""
+        needs: list[tuple[Rule | None, str]] = []
+        for part in self.analysis.parts:
+            if part.remote or ((part.wraps or part.reads_only) and not part.writes):
+                continue
+            rule = self._rule_for(part, (kind.lower(),))
+            if rule or kind != "Bash" or not (part.wraps or part.reads_only):
+                needs.append((rule, _as_rule(kind, prefix_pattern(part))))
+                continue
+            for path in part.writes:  # `echo hi > f` is about f, not about echo
+                place = self._paths.locate(split_wild(path)[0] or self._run.cwd)
+                if place.zone == "project" and not place.protected:
+                    grant = "" if split_wild(path)[1] else path_pattern(place.path, self._paths.root)
+                    needs.append(
+                        (self._rulebook.path_allowance(["edit"], place.path), _as_rule("Edit", grant))
+                    )
+        return self._combine(needs)
+
+    def danger(self, part: Part, danger: Danger, mine: Callable[[Part], object] | None = None) -> Cover:
+        """A rule covers a danger only if its own words are that danger. `mine` tests for a user's pattern."""
+
+        def names_it(pattern: str) -> bool:
+            named = analyse(" ".join(literals(pattern)), self._run.cwd).parts
+            if mine:
+                return any(map(mine, named))
+            return any(other.reason == danger.reason for each in named for other in each.dangers)
+
+        if not self.analysis.parsed:
+            return Cover()
+        kinds = ("bash", "host") if self._run.how == "host" else ("bash",)
+        if rule := self._rule_for(part, kinds, lambda rule: names_it(rule.pattern)):
+            return Cover(rule)
+        prefix = "" if danger.held or danger.targets else prefix_pattern(part)
+        pattern = prefix if " " in prefix and names_it(prefix) else exact_pattern(part)
+        return Cover(None, (f"Bash({pattern})",) if pattern and names_it(pattern) else ())
+
+    def host(self) -> Cover:
+        """Nothing stands behind this proof, so all that a rule does not name must be harmless for certain."""
+        if not self.analysis.provable:
+            return Cover()
+        needs: list[tuple[Rule | None, str]] = []
+        for part in self.analysis.parts:
+            if not part.plain or not is_known("".join(part.words)) or part.has(_RUNS_ANOTHER):
+                return Cover()
+            if not (part.reads_only and not part.writes and self._stays_inside(part)):
+                rule = self._rulebook.allowance(["host"], _granting(part), part.cwd)
+                needs.append((rule, "" if part.reads_only else _as_rule("Host", host_pattern(part))))
+        if not needs and self.analysis.parts:  # harmless, but nobody has said that it may run on the host
+            first = self.analysis.parts[0]
+            rule = self._rulebook.allowance(["host"], _granting(first), first.cwd)
+            needs.append((rule, _as_rule("Host", host_pattern(first))))
+        return self._combine(needs)
+
+    def _stays_inside(self, part: Part) -> bool:
+        """No secret is hidden on the host, so a search through a folder could show one."""
+        if part.name in ("env", "printenv", "set", "ps", "pgrep") and not part.wraps:
+            return False
+        if part.name == "jq" and any("env" in word.lower() for word in part.args):
+            return False
+        if part.name == "git" and part.has("config|remote|--(no-ind|untr|con|no-exc).*"):
+            return False
+        contents = [*part.reads, *filter(os.path.lexists, part.guesses)]
+        if part.has("--(files0?-from|from-file)") or any(
+            not path or split_wild(path)[1] or os.path.isdir(path) for path in contents
+        ):
+            return False
+        places = [
+            self._paths.locate(split_wild(path)[0] or "/") for path in (part.cwd, *contents, *part.looks)
+        ]
+        return all(place.zone == "project" and not place.secret for place in places)
+
+    def _rule_for(
+        self, part: Part, kinds: tuple[str, ...], also: Callable[[Rule], bool] = bool
+    ) -> Rule | None:
+        line = (self._run.command.strip(),)
+
+        def covers(rule: Rule) -> bool:
+            named = literals(rule.pattern) == line or any(
+                grants_command(rule, p) for p in _with_wrappers(part)
+            )
+            return named and also(rule)
+
+        return self._rulebook.allowance(kinds, covers, part.cwd)
+
+    def _combine(self, needs: list[tuple[Rule | None, str]]) -> Cover:
+        if not needs or not self.analysis.parsed:
+            return Cover()
+        missing = tuple(dict.fromkeys(grant for rule, grant in needs if rule is None))
+        if not missing:
+            return Cover(needs[0][0])
+        return Cover(None, missing if all(missing) and len(missing) <= _MOST_GRANTS else ())
+
+
+def _granting(part: Part) -> Callable[[Rule], bool]:
+    return lambda rule: grants_command(rule, part)
+
+
+def _as_rule(kind: str, pattern: str) -> str:
+    return f"{kind}({pattern})" if pattern else ""

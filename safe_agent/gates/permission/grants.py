@@ -1,0 +1,61 @@
+"""The narrow rules that "always" saves for a command."""
+
+import re
+from itertools import takewhile
+
+from safe_agent.gates.permission.rules import escape
+from safe_agent.shell.code import INTERPRETERS
+from safe_agent.shell.parts import Part, is_known, names
+
+# How many words after the program say what it will do.
+_SUBCOMMANDS = {
+    **dict.fromkeys(
+        names(
+            "git hg svn npm pnpm yarn bun deno cargo go make just task mise pip uv poetry pdm hatch conda "
+            "bundle gem rake rails mix mvn gradle gradlew dotnet swift composer docker podman kubectl "
+            "helm terraform tofu pulumi brew apt apt-get systemctl ruff twine pre-commit docker-compose "
+            "vercel fly heroku"
+        ),
+        1,
+    ),
+    **dict.fromkeys(names("gh glab aws"), 2),
+    **dict.fromkeys(["gcloud", "az"], 3),
+}
+# After these, one more word is needed: `npm run test`, `git stash pop`.
+_GROUPS = names("run run-script pip tool mod stash remote worktree compose volume container image")
+_SCRIPTED = frozenset((*INTERPRETERS, "sh", "bash", "zsh", "source", "."))
+_SUBCOMMAND = re.compile(r"[a-z][\w:-]{0,40}")
+_PLAIN_WORD = re.compile(r"[\w@%+=:,./*~^-]+")
+_LONGEST = 100
+
+
+def prefix_pattern(part: Part) -> str:
+    """`pytest:*` or `git log:*`: the command without its arguments. Nothing if its name is unknown."""
+    if not part.words or not is_known(part.words[0]) or len(part.words[0]) > _LONGEST:
+        return ""
+    stem = [part.words[0]]
+    if depth := _SUBCOMMANDS.get(part.name, 0):
+        depth += bool(part.args) and part.args[0] in _GROUPS
+        stem += takewhile(_SUBCOMMAND.fullmatch, part.args[:depth])
+    elif part.name in _SCRIPTED:
+        stem += takewhile(_is_plain, part.args[:1])
+    if len(stem) == 1 and (depth or part.name in _SCRIPTED):  # alone, the program could do anything
+        return exact_pattern(part)
+    return f"{escape(' '.join(stem))}:*"
+
+
+def exact_pattern(part: Part) -> str:
+    """The whole command, if it is short and holds no quoted text."""
+    text = " ".join(part.words)
+    return escape(text) if len(text) <= _LONGEST and all(map(_is_plain, part.words)) else ""
+
+
+def host_pattern(part: Part) -> str:
+    """On the host a bare program or an interpreter is too much to grant: only a subcommand gets a prefix."""
+    if part.name in _SCRIPTED:
+        return ""
+    return prefix_pattern(part) if part.name in _SUBCOMMANDS else exact_pattern(part)
+
+
+def _is_plain(word: str) -> bool:
+    return len(word) <= _LONGEST and bool(_PLAIN_WORD.fullmatch(word))
