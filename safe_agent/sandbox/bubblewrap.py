@@ -53,8 +53,9 @@ class Bubblewrap:
         argv = [self._program, *_KEEPER, sys.executable, "-I", "-S", str(script), *map(str, self._leftovers)]
         env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
         with theirs:  # its complaints come down the same line, in place of "ok"
+            fd = theirs.fileno()
             self._keeper = subprocess.Popen(
-                argv, stdin=theirs, stdout=theirs, stderr=theirs, env=env, start_new_session=True
+                argv, stdin=fd, stdout=fd, stderr=fd, env=env, start_new_session=True
             )
         self._line.settimeout(_PATIENCE)
         await _readable(self._line.fileno())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from safe_agent.core.project import Project
+from safe_agent.workspace.entries import is_within
 from safe_agent.workspace.tables import SKILL_FOLDERS
 
 # Not /run, /var, /srv, /mnt or /home: those hold sockets and other people's data.
@@ -38,7 +39,7 @@ TOOLCHAIN_VARIABLES = (
 )
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "lib/node_modules")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "versions")
 
 
 def readable_paths(project: Project) -> tuple[Path, ...]:
@@ -53,7 +54,7 @@ def readable_paths(project: Project) -> tuple[Path, ...]:
         *(Path(os.environ.get(name, "")) for name in TOOLCHAIN_VARIABLES),
         *(Path.home() / name for name in SKILL_FOLDERS),
         project.home.config / "skills",
-        *_on_path(),
+        *_on_path(project.root),
         *(Path(os.path.expanduser(text)) for text in project.settings.sandbox.readable),
     ]
     kept: list[Path] = []
@@ -62,17 +63,24 @@ def readable_paths(project: Project) -> tuple[Path, ...]:
             continue
         real = Path(os.path.realpath(text))
         # A project in the home folder or above is not mounted, so its toolchains still need to be.
-        in_project = real.is_relative_to(project.root) and not home.is_relative_to(project.root)
+        in_project = _in(project.root, Path(text)) and not home.is_relative_to(project.root)
         if text in _SYSTEM or not (in_project or home.is_relative_to(real)):
             kept.append(Path(text))
     return tuple(kept)
 
 
-def _on_path() -> Iterator[Path]:
+def _in(root: Path, path: Path) -> bool:
+    """Also for a link in the project that leads out of it: a command could have made that link."""
+    return any(is_within(os.path.realpath(part), root) for part in (path, *path.parents))
+
+
+def _on_path(root: Path) -> Iterator[Path]:
     """The program folders on `PATH`, each with the environment that it belongs to."""
-    for folder in map(Path, os.get_exec_path()):
-        if folder.name in _PROGRAM_FOLDERS:
-            yield folder
-            marked = any(os.path.exists(folder.parent / marker) for marker in _ENVIRONMENT_MARKERS)
-            if marked and folder.parent.name != ".local":  # npm's prefix may be there, beside much else
-                yield folder.parent
+    folders = [Path(folder) for folder in os.get_exec_path() if os.path.basename(folder) in _PROGRAM_FOLDERS]
+    for folder in folders:
+        yield folder
+        if os.path.exists(folder.parent / "pyvenv.cfg") and not _in(root, folder):
+            yield (folder / "python").resolve().parent.parent
+        marked = any(os.path.exists(folder.parent / marker) for marker in _ENVIRONMENT_MARKERS)
+        if marked and folder.parent.name != ".local":  # npm's prefix may be there, beside much else
+            yield folder.parent

@@ -1,14 +1,13 @@
 """The shell tool, as the model meets it."""
 
 import asyncio
-import os
 import re
 
 import pytest
 
 from safe_agent.core.events import ToolOutput
 from safe_agent.core.verdicts import Answer
-from tests.sandbox.support import bash, processes_marked, staged_only
+from tests.sandbox.support import bash, processes_marked, script, staged_only
 from tests.support import git, until, write_files
 
 
@@ -85,11 +84,11 @@ async def test_the_temp_folder_lasts_and_is_shared_with_the_file_tools(start_run
 
 
 async def test_package_caches_last_between_sessions_but_are_not_the_users(start_runtime, user_home):
-    script = "python -c \"import os; p = os.path.expanduser('~/.npm/seen'); print(os.path.exists(p)); open(p, 'w')\""
+    look = "test -e ~/.npm/seen && echo True || echo False; touch ~/.npm/seen"
     first = await start_runtime(mode="auto")
-    assert (await bash(first, script)).text == "False"
+    assert (await script(first, look)).text == "False"
     await first.close()
-    assert (await bash(await start_runtime(mode="auto"), script)).text == "True"
+    assert (await script(await start_runtime(mode="auto"), look)).text == "True"
     assert not (user_home / ".npm").exists()
 
 
@@ -110,7 +109,7 @@ async def test_bad_arguments_get_a_clear_error(start_runtime, arguments, message
 
 
 async def test_a_project_with_an_awkward_name_works(root, start_runtime, monkeypatch):
-    folder = root / os.fsdecode("a, b:c 'é\\".encode())
+    folder = root / "a, b:c 'é\\"
     folder.mkdir()
     monkeypatch.chdir(folder)
     await bash(await start_runtime(mode="auto"), "echo hi > a.txt")

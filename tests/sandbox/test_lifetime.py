@@ -26,7 +26,9 @@ def test_doctor_proves_containment(project):
 
 
 async def test_the_probe_fails_a_back_end_that_contains_nothing(tmp_path):
-    with pytest.raises(SetupFailed, match="(?s)outside could be read.*hidden file.*network could be reached"):
+    with pytest.raises(
+        SetupFailed, match=r"(?s)outside could be read.*hidden file.*network could be reached"
+    ):
         await probe(Uncontained(tmp_path), shutil.which("bash"), tmp_path / "probe", None)
 
 

@@ -96,7 +96,8 @@ async def test_a_request_cannot_name_another_site_than_the_approved_one(start_ru
 
 @pytest.mark.parametrize("line", ["nonsense", "GET / HTTP/1.1", "CONNECT localhost:99999 HTTP/1.1"])
 async def test_what_is_no_proxy_request_is_refused(start_runtime, line):
-    send = f"exec 3<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf '{line}\\r\\nHost: x\\r\\n\\r\\n' >&3; cat <&3"
+    send = "exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}\n"
+    send += f"printf '{line}\\r\\nHost: x\\r\\n\\r\\n' >&3; cat <&3"
     assert (await script(await start_runtime(mode="yolo"), send)).text.startswith("HTTP/1.1 400")
 
 

@@ -49,7 +49,7 @@ async def test_git_commits_stashes_and_rebases_from_a_subfolder(repo, start_runt
     runtime = await start_runtime(mode="auto")
     for command in (
         "git add -A .. && git commit -qm Add",
-        "git switch -qc side HEAD~ && mkdir -p ../sub && cd ../sub && echo b > b.txt && git add . && git commit -qm Side",
+        "git switch -qc side HEAD~ && echo b > b.txt && git add . && git commit -qm Side",
         "git rebase -q main",
         "echo more >> a.txt && git stash -q && git stash apply -q",
     ):
