@@ -95,6 +95,8 @@ async def complete(
         **_options(ask, history),
         **more,
     )
+    # Otherwise a fifth of litellm's time goes into a log record that nobody keeps.
+    stream.logging_obj.claim_stream_success = lambda: False
     reply = Reply(history, tell)
     async with stream:  # closing it on cancellation is what stops the provider
         async for chunk in stream:

@@ -48,5 +48,4 @@ async def _rehearse() -> None:
         history.extend([UserMessage("a")])
         with suppress(Exception):  # it costs only the speed
             await complete(Ask(0, 0, (), "", 0), history, history.sent(), 5, lambda _: None, **more)
-    await asyncio.sleep(0.05)  # litellm's logging tasks import more
     litellm.aclient_session = None

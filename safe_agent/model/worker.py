@@ -68,7 +68,7 @@ def _stay_warm(listener: socket.socket, path: Path, inode: int, seconds: float) 
     children: set[int] = set()
     last_used, rehearsed = time.monotonic(), False
     while wanted() and time.monotonic() < last_used + seconds + _POLL_SECONDS:
-        if select.select([listener], [], [], _POLL_SECONDS)[0]:
+        if select.select([listener], [], [], _POLL_SECONDS if rehearsed else 0)[0]:
             children.add(_fork(listener, serving))
         elif isinstance(serving, str):
             break
