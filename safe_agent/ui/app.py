@@ -17,6 +17,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.text import visible
 from safe_agent.ui.colours import chosen_colours, textual_theme
 from safe_agent.ui.draw.painter import Painter
+from safe_agent.ui.editor.bursts import Bursts
 from safe_agent.ui.editor.widget import Editor
 from safe_agent.ui.keys import Keys
 from safe_agent.ui.layout import CSS, MainScreen
@@ -48,6 +49,7 @@ class AgentApp(App[None], inherit_bindings=False):
     def get_default_screen(self) -> MainScreen:
         self.editor = Editor()
         self._keys = Keys(self.scene, self.session, self.editor, self, self._edit_outside)
+        self._bursts = Bursts(self._keys.paste, self._release_enter)
         self._main = MainScreen(self.scene, self.session, self.editor, self.redraw)
         return self._main
 
@@ -64,13 +66,21 @@ class AgentApp(App[None], inherit_bindings=False):
             self.action_suspend_process()
         elif isinstance(event, events.Key):
             self.app_focus = True
-            await self._keys.press(event)
-            self.redraw()
+            await self._press([event] if self.scene.dialogs.front else self._bursts.sort(event))
         elif isinstance(event, events.Paste):
+            await self._press(self._bursts.release())
             self._keys.paste(event.text)
             self.redraw()
         else:
             await super().on_event(event)
+
+    async def _press(self, keys: list[events.Key]) -> None:
+        for key in keys:
+            await self._keys.press(key)
+        self.redraw()
+
+    def _release_enter(self) -> None:
+        self.call_later(lambda: self._press(self._bursts.release()))
 
     def on_text_selected(self) -> None:
         if text := self.screen.get_selected_text():

@@ -124,7 +124,8 @@ class Keys:
                 from safe_agent.commands.permissions import cycle_mode
 
                 if self._session.runtime:
-                    await cycle_mode(self._session.runtime)
+                    self._scene.hint = (await cycle_mode(self._session.runtime)).text
+                    self._terminal.redraw()
 
         dialog = self._scene.dialogs.front
         if not (dialog and self._cycling.locked()):

@@ -102,7 +102,7 @@ class MainScreen(Screen[None]):
 
     def _panel_lines(self, paint: Painter, width: int, height: int, completions: Completions | None) -> Lines:
         scene, since = self._scene, self._session.busy_since
-        note = scene.hint or ("↓ more below · end" if scene.viewport.top else "")
+        note = "↓ more below · end" if scene.viewport.top else ""
         if completions:
             rows = min(_COMPLETION_ROWS, height // 3)
             top = paint.rule(width, right=completions.menu.position(rows))
@@ -113,7 +113,8 @@ class MainScreen(Screen[None]):
             title = [paint.text((f"{scene.activity}…", "accent"))] if scene.activity else []
         tasks = task_lines(paint, width, scene.project.state.saved.get("todos", ()), max(height // 6, 1))
         queued = queued_lines(paint, width, self._session.queued)
-        return [BLANK, *tasks, *queued, paint.rule(width, *title, right=note)]
+        hint = paint.wrap(width, (scene.hint, "thought"), first="  ")  # also the gap below the transcript
+        return [*hint, *tasks, *queued, paint.rule(width, *title, right=note)]
 
     def _wheel(self, lines: int) -> None:
         (self._scene.dialogs.front or self._scene.viewport).scroll(lines)

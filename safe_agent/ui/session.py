@@ -81,14 +81,15 @@ class Session:
         self._terminal.restore(texts + (self.runtime.conversation.take_queued() if self.runtime else []))
 
     def chore(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run something that Escape leaves alone."""
-        task = asyncio.create_task(self._guarded(work))
+        """Run something in the background, until it ends or the app does."""
+        task = asyncio.create_task(work)
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
+        task.add_done_callback(self._report)
         return task
 
     async def close(self) -> None:
-        tasks = [*self._work, *self._chores]
+        tasks = list(self._chores)
         for task in tasks:
             if not task.cancelling():
                 task.cancel()
@@ -104,7 +105,7 @@ class Session:
             return
         from safe_agent.ui.welcome import prepare
 
-        await self._guarded(prepare(runtime, self._scene, self._terminal))
+        await asyncio.wait([self.chore(prepare(runtime, self._scene, self._terminal))])
         while self._early:  # each waits for the one before, unless that has become a turn to steer
             task = self._begin(runtime, self._early.pop(0))
             while self._early and not (task.done() or runtime.turns.busy):
@@ -134,7 +135,7 @@ class Session:
     def _begin(self, runtime: Runtime, line: str) -> asyncio.Task[None]:
         with suppress(UserError, OSError):  # told at the start; the prompt matters more than its history
             self.history.save(runtime.redactor.redact(line))
-        task = asyncio.create_task(self._guarded(self._run(runtime, line)))
+        task = self.chore(self._run(runtime, line))
         self._work[task] = time.monotonic()
         task.add_done_callback(partial(self._ended, runtime))
         return task
@@ -174,11 +175,9 @@ class Session:
             raise UserError("There is no reply to copy yet.")
         await self._terminal.copy(visible(self._scene.feed.last_reply))
 
-    async def _guarded(self, work: Coroutine[Any, Any, None]) -> None:
+    def _report(self, task: asyncio.Task[None]) -> None:
         """A fault in one command leaves the session usable."""
-        try:
-            await work
-        except Exception as error:
+        if not task.cancelled() and (error := task.exception()):
             text = _explain(error)
             self._scene.emit(Notice(self.runtime.redactor.redact(text) if self.runtime else text, "error"))
 
@@ -189,7 +188,7 @@ def _with_own_help(reply: Reply) -> list[Reply]:
     return [replace(reply, rows=[header, *sorted(rows)]), replace(reply, text="", rows=KEYS)]
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: BaseException) -> str:
     expected = isinstance(error, UserError | OSError)
     return (
         str(error) if expected else f"Something went wrong in safe-agent ({type(error).__name__}: {error})."

@@ -13,12 +13,14 @@ from safe_agent.core.settings import Settings
 from safe_agent.core.state import State
 from safe_agent.core.storage import Home
 from safe_agent.ui.app import AgentApp
+from safe_agent.ui.editor.bursts import GAP_SECONDS
 from tests.support import ScriptedModel
 
 
 class Terminal:
     def __init__(self, app, pilot, model):
         self.app, self.pilot, self.model = app, pilot, model
+        self._last_press = 0
 
     @property
     def runtime(self):
@@ -43,8 +45,11 @@ class Terminal:
         )
 
     async def press(self, *keys):
-        """In one burst, as type-ahead arrives."""
-        await self._post(events.Key(key, key if len(key) == 1 else None) for key in keys)
+        """Typed at a person's pace, but reaching a busy app all at once."""
+        presses = [events.Key(key, key if len(key) == 1 else None) for key in keys]
+        for press in presses:
+            press.time = self._last_press = max(press.time, self._last_press + 2 * GAP_SECONDS)
+        await self._post(presses)
 
     async def type(self, text):
         await self.press(*text)
@@ -56,9 +61,10 @@ class Terminal:
         await self._post([events.Paste(text)])
 
     async def until(self, condition):
-        for _ in range(1500):
+        for _ in range(1000):
             if condition():
                 return
+            assert not self.app.farewell
             await asyncio.sleep(0.02)
         raise AssertionError(f"It never happened. The screen:\n{self.text}")
 

@@ -36,7 +36,7 @@ def plain(lines):
 @settings(max_examples=150)
 @given(AWKWARD.map("".join), st.integers(10, 80))
 def test_every_character_of_a_command_is_on_screen(command, width):
-    lines = facts_lines(PAINT, width, Question("?", command))
+    lines = facts_lines(PAINT, width, Question("?", command, caller="model"))
     shown = "".join(line.crop(0, width).text for line in lines).replace("↳", "")
     assert "".join(shown.split()) == "".join(visible(command).split())
 

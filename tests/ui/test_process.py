@@ -29,6 +29,20 @@ def test_a_draft_goes_through_the_users_editor_to_the_model_and_the_exit_says_ho
         assert re.search(rb"safe-agent --resume \w+", terminal.output)
 
 
+def test_lines_pasted_as_plain_keys_stay_one_draft():
+    with LoopbackModel(["Pong"]) as server, PseudoTerminal([SAFE_AGENT, *server.flags()]) as terminal:
+        terminal.expect("sandbox: ")
+        terminal.drain(1)
+        terminal.type("one\r\ttwo\rthree\r")
+        terminal.expect("three")
+        terminal.drain(0.1)
+        terminal.type("\r")
+        terminal.expect("Pong")
+        terminal.type("\x04")
+        assert terminal.exit_code() == 0
+        assert server.requests[0].user_texts == ["one\n\ttwo\nthree"]
+
+
 def test_an_error_at_the_start_ends_the_app_with_its_message(root):
     write_files(root, {".agents/permissions.json": "{broken"})
     with PseudoTerminal([SAFE_AGENT]) as terminal:

@@ -34,7 +34,8 @@ def _subject_lines(paint: Painter, width: int, question: Question) -> Lines:
         for start, end in pairwise(cuts)
     ]
     source = paint.text(*parts).split("\n")
-    return [line for text in source for line in paint.wrap(width, text, first="  ", rest=("↳ ", "muted"))]
+    broken = ("↳ " if question.caller else "  ", "muted")  # without a caller the subject is our own prose
+    return [line for text in source for line in paint.wrap(width, text, first="  ", rest=broken)]
 
 
 def file_lines(paint: Painter, width: int, question: Question, index: int) -> Lines:

@@ -12,7 +12,7 @@ _CONTAINMENT_STYLES = {"off": "caution", "none": "alarm"}
 _TASK_MARKS = {"done": ("✓", "muted"), "in_progress": ("▸", "bold"), "pending": ("○", "muted")}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _SHOWN_QUEUED = 3
-_FULL_CONTEXT = 70  # percent
+_FULL_CONTEXT = 0.7
 
 
 def status_lines(paint: Painter, width: int, state: State) -> Lines:
@@ -23,7 +23,7 @@ def status_lines(paint: Painter, width: int, state: State) -> Lines:
     )
     use = _use(paint, state)
     model, thinking = state.model or "no model", f" {state.thinking}" if state.thinking else ""
-    room = width - safety.cell_len - use.cell_len - 3
+    room = width - safety.cell_len - use.cell_len - 2
     if len(model + thinking) > room:
         model = model.rpartition("/")[2]
     if room >= 8:
@@ -38,13 +38,10 @@ def status_lines(paint: Painter, width: int, state: State) -> Lines:
 
 
 def _use(paint: Painter, state: State) -> Text:
-    cost = (f" · ${state.usage.cost_usd:.2f}", "muted")
-    if not state.context_window:
-        return paint.text((f" · {state.context_tokens / 1000:.0f}k", "muted"), cost)
-    percent = round(100 * state.context_tokens / state.context_window)
-    return paint.text(
-        (" · ", "muted"), (f"{percent}%", "warning" if percent >= _FULL_CONTEXT else "muted"), cost
-    )
+    tokens, window = state.context_tokens, state.context_window
+    used = f"{tokens / window:.0%}" if window else f"{tokens / 1000:.1f}k"
+    style = "warning" if window and tokens > window * _FULL_CONTEXT else "muted"
+    return paint.text((" · ", "muted"), (f"{used} ctx", style), (f" · ${state.usage.cost_usd:.2f}", "muted"))
 
 
 def task_lines(paint: Painter, width: int, tasks: Sequence[Mapping[str, str]], room: int) -> Lines:
