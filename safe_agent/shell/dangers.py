@@ -30,7 +30,7 @@ _SYSTEM_PACKAGES = "apt apt-get aptitude dnf yum zypper apk snap flatpak brew po
 KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
     Danger("discards uncommitted changes", held=True): (
         ("git", "^reset --ha.*|--me.*", "git reset --hard HEAD~1"),
-        ("git", r"^checkout --|\.|\./.*|:/|.*\*.*|-[fp]|--(f.*|ours|theirs|patch)", "git checkout -- ."),
+        ("git", r"^checkout --|\.|\./.*|:/|.*\*.*|-[fp]|--(f.*|patch)", "git checkout -- ."),
         ("git", "^checkout ^^HEAD.* (?!checkout$|HEAD|-).+ !-[bB]", "git checkout HEAD app.py"),
         ("git", "^restore !-S|--staged", "git restore src"),
         ("git", "^restore -W|--worktree", "git restore --staged --worktree ."),
@@ -217,7 +217,9 @@ def dangerous_kind(part: Part) -> Danger | None:
         return None
     if danger := _KINDS.find(part):
         return danger
-    if part.name in _TASK_RUNNERS or not (part.name in _KINDS or part.reads or part.writes or part.looks):
+    if part.name in _TASK_RUNNERS or not (
+        part.name in _KINDS.programs or part.reads or part.writes or part.looks
+    ):
         tasks = takewhile(lambda word: not word.startswith("-") and len(word) < 60, part.args[:3])
         if any(map(_DESTRUCTIVE_TASK.fullmatch, tasks)):
             return _NAMED_DESTRUCTIVE

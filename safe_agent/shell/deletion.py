@@ -37,7 +37,7 @@ def note_deletion(part: Part, operands: list[str]) -> None:
         part.removes += [part.path(word) for word in operands if not split_wild(word)[1] or word[-2:] == "/*"]
     elif part.name == "rsync":
         operands = operands[-1:]
-    elif part.name == "git" and part.has("^checkout !--|-[bB]|--orphan|--track|-t"):
+    elif part.name == "git" and part.has("^checkout !--|-[bB]|--orphan|--track|-t|--ours|--theirs"):
         if any(os.path.lexists(part.path(word)) for word in part.operands[1:]):  # a path, not a branch
             part.dangers.append(Danger("discards uncommitted changes", held=True))
     elif part.name in ("rm", "unlink") and not reason:

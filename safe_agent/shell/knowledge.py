@@ -140,6 +140,8 @@ def _output(part: Part, files: dict[str, str]) -> str:
         return str(find_root(Path(part.cwd)))
     if FETCHED in (part.stdin or ""):
         return FETCHED
-    if name in (":", "true", "cd", "set") or _SETTINGS.find(part):
+    if name in (":", "true", "cd", "set"):
         return ""
+    if _SETTINGS.find(part):
+        return f"#{UNKNOWN}"  # unknown as a word, and a comment as a script
     return {"pwd": part.cwd, "mktemp": "/tmp/tmp.XXXXXXXX"}.get(name, UNKNOWN)

@@ -114,17 +114,14 @@ class Table(Generic[T]):
     """Rows of (programs between spaces, shape, value), looked up by a part."""
 
     def __init__(self, rows: Iterable[tuple[str, str, T]]) -> None:
-        self._rows: dict[str, list[tuple[str, T]]] = {}
+        self.programs: dict[str, list[tuple[str, T]]] = {}
         for programs, shape, value in rows:
             for program in programs.split():
-                self._rows.setdefault(program, []).append((shape, value))
-
-    def __contains__(self, program: str) -> bool:
-        return program in self._rows
+                self.programs.setdefault(program, []).append((shape, value))
 
     def find(self, part: Part) -> T | None:
         """The value of the first row that fits."""
-        return next((value for shape, value in self._rows.get(part.name, ()) if part.has(shape)), None)
+        return next((value for shape, value in self.programs.get(part.name, ()) if part.has(shape)), None)
 
 
 def split_options(

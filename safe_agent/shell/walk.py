@@ -25,8 +25,9 @@ _SEQUENCES = names(
     "program compound_statement do_group if_statement elif_clause else_clause while_statement "
     "case_statement case_item c_style_for_statement variable_assignments ERROR"
 )
-# The grammar takes these for blanks, and bash takes them for letters: the two may then split a line apart.
-_DISPUTED = re.compile(r"[\x00-\x08\x0b-\x1f]|(?:^|\s)\\[ \t]|\\\n#|\n\\\S")
+# Where the grammar and bash disagree about the end of a word, and so about what is a command or a comment.
+_DISPUTED = re.compile(rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|(?<=[^\s;&|(])#")
+_TEXT = names("raw_string string string_content heredoc_body heredoc_content")
 _FORK_BOMB = re.compile(r"(?<![\w:.])([\w:.]{1,40})\s*(?:\(\s*\)\s*)?[{(]\s*\1\s*(?:\|\s*\1|&(?!&))")
 
 
@@ -65,7 +66,7 @@ class Walk(Expander):
         if not self._nested:
             self._span = (0, len(data))
         output = self._walk(root, stdin)
-        if root.has_error or _DISPUTED.search(text):
+        if root.has_error or any(self._is_disputed(root, match) for match in _DISPUTED.finditer(data)):
             self.parsed = self.provable = False
             self._salvage(text)
         return output
@@ -101,10 +102,20 @@ class Walk(Expander):
         self._depth -= 2
         return output
 
+    def _is_disputed(self, root: Node, match: re.Match[bytes]) -> bool:
+        self.spend(20)
+        node = root.descendant_for_byte_range(*match.span()) or root
+        if match[0] == b"#":
+            return node.type == "comment" and node.start_byte == match.start()
+        return node.type not in _TEXT
+
     def _salvage(self, text: str) -> None:
         """Denials and dangers still apply to a line that does not parse, so split it in the crudest way."""
         if _FORK_BOMB.search(text):
             self._new_part([]).dangers.append(FORK_BOMB)
+        text = re.sub(
+            r"(?<!\S)~|\$HOME|\$\{HOME\}", lambda _: self.variables["HOME"], text.replace("\\\n", "")
+        )
         for piece in re.split(r"[;&|\n(){}`]+", text):
             if words := re.sub("['\"\\\\]", "", piece).replace(",", " ").split():
                 self._run(self._new_part(words))

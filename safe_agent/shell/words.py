@@ -22,7 +22,14 @@ _MOST_BRACE_WORDS = 100
 
 def unescape(text: str) -> str:
     """The escapes of `$'...'` and `printf`."""
-    return _C_ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), text)
+    return _C_ESCAPE.sub(lambda match: _escaped(match[0]), text)
+
+
+def _escaped(escape: str) -> str:
+    if escape[1].isdigit():
+        return chr(int(escape[1:], 8) & 0xFF)
+    letter = escape.encode().decode("unicode_escape") if len(escape) != 3 else chr(int(escape[2:], 16))
+    return letter.encode(errors="replace").decode()  # half a surrogate pair could not name a file
 
 
 def source(node: Node) -> str:
@@ -50,7 +57,6 @@ class Expander(ABC):
 
     def words(self, nodes: Sequence[Node]) -> list[str]:
         words: list[str] = []
-        previous = None
         for node in nodes:
             raw = source(node)
             if node.type == "word" and not _SPECIAL.search(raw):
@@ -60,10 +66,7 @@ class Expander(ABC):
                 found = [word for word in text.split(_SPLIT) if word] if _SPLIT in text else [text]
                 if node.type == "concatenation" and "{" in raw:
                     found = self._braces(node, found)
-            if words and found and previous and _one_word(previous, node):
-                words[-1] += found.pop(0)
             words += found
-            previous = node
         return words
 
     def assigned(self, node: Node | None) -> str:
@@ -165,11 +168,3 @@ class Expander(ABC):
             return [word.partition("{")[0] + UNKNOWN for word in words]
         self.spend(sum(map(len, expanded)))
         return expanded
-
-
-def _one_word(first: Node, second: Node) -> bool:
-    """The grammar breaks a word at an escaped line end, which bash does not."""
-    if second.start_byte - first.end_byte != 2 or not (parent := first.parent):
-        return False
-    start = first.end_byte - parent.start_byte
-    return (parent.text or b"")[start : start + 2] == b"\\\n"

@@ -1,7 +1,7 @@
 """Judging a command line before it runs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -45,11 +45,14 @@ class CommandJudge:
         yield from self._dangers()
         yield self._way_of_running()
 
-    def deletions(self) -> Iterator[Verdict]:
-        """For the review: the bulk deletions whose question waited to see what they would hit."""
-        for part, danger in self._undisposable():
-            if self._awaits_review(danger):
-                yield self._danger(part, danger, reviewing=True)
+    def deletions(self, deleted: Sequence[Path]) -> Iterator[Verdict]:
+        """For the review: the bulk deletions that waited to see what they would hit, and hit `deleted`."""
+        for part in self.analysis.parts:
+            for danger in filter(self._awaits_review, part.dangers):
+                starts = [split_wild(target)[0] or "/" for target in danger.targets or ["/"]]
+                folders = [self._paths.locate(start).path for start in starts]
+                if any(is_within(path, folder) for folder in folders for path in deleted):
+                    yield self._danger(part, danger, reviewing=True)
 
     def _restrictions(self) -> Iterator[Verdict]:
         kinds = ("bash", self.run.how)
@@ -119,21 +122,16 @@ class CommandJudge:
                         return
 
     def _dangers(self) -> Iterator[Verdict]:
-        for part, danger in self._undisposable():
-            yield self._danger(part, danger)
+        for part in self.analysis.parts:
+            for danger in part.dangers:
+                if not danger.blocked and not self._is_harmless(part, danger):
+                    yield self._danger(part, danger)
         for rule in self._rulebook.sources.dangerous:
             for part in self.analysis.parts:
                 if binds_command(rule, part):
                     cover = self.coverage.danger(part, _USERS_PATTERN, partial(binds_command, rule))
                     reason, span = f"{_label(part)} {_USERS_PATTERN.reason}", self._span(part)
                     yield by_row(self._state, table.DANGEROUS, reason, cover.rule, cover.grants, span=span)
-
-    def _undisposable(self) -> Iterator[tuple[Part, Danger]]:
-        for part in self.analysis.parts:
-            for danger in part.dangers:
-                harmless = danger.targets and not part.remote and all(map(self._disposable, danger.targets))
-                if not harmless and not danger.blocked:
-                    yield part, danger
 
     def _danger(self, part: Part, danger: Danger, reviewing: bool = False) -> Verdict:
         cover = self.coverage.danger(part, danger)
@@ -151,6 +149,13 @@ class CommandJudge:
 
     def _awaits_review(self, danger: Danger) -> bool:
         return danger.held and self.run.how == "staged" and danger.reason in (DELETES_TREE, DELETES_MANY)
+
+    def _is_harmless(self, part: Part, danger: Danger) -> bool:
+        if part.remote or not danger.held:
+            return False
+        if part.name == "git" and part.plain and is_known(part.cwd):  # a scratch repository
+            return self._paths.locate(part.cwd).zone == "temp"
+        return bool(danger.targets) and all(map(self._disposable, danger.targets))
 
     def _disposable(self, target: str) -> bool:
         """Whether it lies in the temp folder, can be built again, or is the agent's own."""

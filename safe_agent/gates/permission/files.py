@@ -82,9 +82,7 @@ class PermissionFile(_Lists):
 def parse_file(data: bytes, path: Path) -> PermissionFile:
     """Raises `UserError` with the place of the fault, because a file that is skipped denies nothing."""
     try:
-        loaded = json.loads(
-            (decode(data, path).strip() and decode(data, path)) or "{}", object_pairs_hook=_each_once
-        )
+        loaded = json.loads(decode(data, path).rstrip() or "{}", object_pairs_hook=_each_once)
         file = PermissionFile.model_validate(loaded)
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}, column {error.colno}: {error.msg}"

@@ -83,8 +83,11 @@ class PermissionGate(Gate):
 
         def judge() -> list[Verdict]:
             facts = self._workspace.facts(changes)
-            deletions = command.deletions() if command and not facts.deletes_only_disposable else ()
-            return [*deletions, *paths.review(changes, facts)]
+            verdicts = list(paths.review(changes, facts))
+            if command and not facts.deletes_only_disposable:
+                gone = (c.path for c in changes.changes if c.kind == "deleted" and c.role != "generated")
+                verdicts[:0] = command.deletions([p for p in gone if not self._workspace.made_by_agent(p)])
+            return verdicts
 
         return judge() if len(changes.changes) <= _QUICK_CHANGES else await asyncio.to_thread(judge)
 
