@@ -30,6 +30,10 @@ class Denied(Exception):
 class Held(Denied):
     """Not a refusal: a runbook has to be read first, and the same call may then be made again."""
 
+    def __init__(self, holds: Sequence[Verdict]) -> None:
+        super().__init__("\n\n".join(hold.reason for hold in holds))
+        self.runbooks = tuple(hold.rule.removeprefix("runbook:") for hold in holds)
+
 
 class Passage:
     def __init__(
@@ -130,8 +134,8 @@ class Passage:
                 if strictest(verdicts) == Decision.ASK:
                     answer = await self._approvals.ask(self._question(title, deciding(verdicts), changes))
         record = self._record(step, verdicts, answer)
-        if not record.allowed and record.gate == "runbooks":
-            raise Held(record.reason)
+        if holds := [verdict for verdict in deciding(verdicts) if verdict.rule.startswith("runbook:")]:
+            raise Held(holds)
         if not record.allowed:
             note = f" Their note: {answer.note}" if answer and answer.note else ""
             raise Denied(f"{_REFUSED_BY[record.by]}: {record.reason.rstrip('.')}.{note}")

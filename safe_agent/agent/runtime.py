@@ -67,9 +67,13 @@ class Runtime:
 
         self.permission = PermissionGate(project, workspace, options.allow, options.deny)
         self.shield = ShieldGate(project, workspace, self.model, emit, redactor)
-        self.runbooks = RunbookGate(project, workspace, self.shield, lambda: self.conversation.context)
+        self.runbooks = RunbookGate(
+            project, workspace, self.shield, lambda: self.conversation.context, redactor
+        )
         self.hooks = HookGate(project, self.sandbox)
-        pipeline = Pipeline([self.permission, self.hooks, self.shield, SearchGate(redactor), self.runbooks])
+        pipeline = Pipeline(
+            [self.permission, self.hooks, self.shield, SearchGate(project, redactor), self.runbooks]
+        )
         timeout = project.settings.permissions.question_timeout
         self.approvals = Approvals(frontend, timeout, self.permission.remember)
         self.audit = Audit(project.folder)
