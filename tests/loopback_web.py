@@ -262,7 +262,7 @@ class _NameServer(asyncio.DatagramProtocol):
 
 @pytest.fixture
 def web(tmp_path, monkeypatch):
-    """A running `LoopbackWeb`. Any other connection or lookup is stopped before it starts, and fails the test."""
+    """A running `LoopbackWeb`. A connection or lookup to anything else is stopped, and fails the test."""
     strays = []
     real_connect, real_lookup = socket.socket.connect, socket.getaddrinfo
     with LoopbackWeb(tmp_path) as running:

@@ -6,13 +6,14 @@ process also gets none of our keys.
 
 import asyncio
 import math
-import os
 import re
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+
+import resiliparse
 
 from safe_agent.core.errors import UserError
 from safe_agent.web.transport import Response
@@ -31,7 +32,7 @@ async def extractor(seconds: float) -> AsyncIterator[Process]:
         stdout=PIPE,
         stderr=DEVNULL,
         cwd="/",
-        env={"PYTHONPATH": os.pathsep.join(sys.path)},
+        env={"PYTHONPATH": str(Path(resiliparse.__file__).parents[1])},
     )
     try:
         yield process

@@ -9,28 +9,45 @@ import sys
 
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.encoding import bytes_to_str, detect_encoding, map_encoding_to_html5
-from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html import ElementNode, HTMLTree
 
 _MEMORY = 1 << 30
-_SMALLEST_MAIN_SHARE = 0.1  # with less than this left, the library has mistaken the content for furniture
+_FENCE = "```"
+_SMALLEST_MAIN_SHARE = 0.1
+_NOT_CONTENT = ["nav", "[hidden]", "[style*='display:none' i]", "[style*='display: none' i]"]
 
 
 def main_text(html: str) -> tuple[str, str]:
+    """The title and the text. The library's guess can drop lists and code, so a `<main>` comes first."""
     tree = HTMLTree.parse(html)
-    for element in tree.body.query_selector_all("pre, h1, h2, h3, h4") if tree.body else ():
-        tag = element.tag or ""
-        before, after = ("```\n", "\n```") if tag == "pre" else ("#" * int(tag[1]) + " ", "")
-        if (text := element.text or "").strip():
-            opening, closing = (
-                tree.create_text_node(before),
-                tree.create_text_node(after.strip() if text.endswith("\n") else after),
-            )
-            assert opening is not None and closing is not None
-            element.insert_before(opening, element.first_child)
-            element.append_child(closing)
-    main = extract_plain_text(tree, main_content=True, alt_texts=False, comments=True)
-    whole = extract_plain_text(tree, alt_texts=False)
-    return tree.title or "", main if len(main) >= _SMALLEST_MAIN_SHARE * len(whole) else whole
+    if tree.body is None:
+        return tree.title or "", ""
+    _mark_structure(tree, tree.body)
+    whole = _all_text(tree)
+    if declared := tree.body.query_selector_all("main, [role=main]"):
+        text = _all_text(HTMLTree.parse(max((element.html for element in declared), key=len)))
+    else:
+        text = extract_plain_text(tree, main_content=True, comments=True)
+        if text.count(_FENCE) < whole.count(_FENCE):
+            text = whole
+    return tree.title or "", text if len(text) >= _SMALLEST_MAIN_SHARE * len(whole) else whole
+
+
+def _all_text(tree: HTMLTree) -> str:
+    return extract_plain_text(tree, skip_elements=_NOT_CONTENT)
+
+
+def _mark_structure(tree: HTMLTree, body: ElementNode) -> None:
+    """Mark headings and code blocks as Markdown does."""
+    for element in body.query_selector_all("pre, h1, h2, h3, h4"):
+        tag, text = element.tag or "", element.text or ""
+        if tag == "pre":
+            before, after = f"{_FENCE}\n", _FENCE if text.endswith("\n") else f"\n{_FENCE}"
+        else:
+            before, after = f"{'#' * int(tag[1])} ", ""
+        for mark, place in ((before, element.first_child), (after, None)):
+            if text.strip() and (node := tree.create_text_node(mark)) is not None:
+                element.insert_before(node, place)
 
 
 def main() -> None:

@@ -115,7 +115,7 @@ async def _ask_system(name: str, kind: str) -> dns.message.Message:
             await dns.asyncresolver.Resolver().resolve(f"{name}.", kind, raise_on_no_answer=False)
         ).response
     except dns.resolver.NXDOMAIN as missing:
-        message: dns.message.Message = missing.response(missing.qnames()[0])
+        message: dns.message.Message = next(iter(missing.kwargs["responses"].values()))
         return message
 
 

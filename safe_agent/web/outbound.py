@@ -4,7 +4,7 @@ import base64
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 _NESTED_ESCAPES = 4
 
@@ -17,10 +17,13 @@ _ENCODINGS: tuple[tuple[str, int, Callable[[str], bytes]], ...] = (
 
 
 def carries_secret(text: str, redact: Callable[[str], str]) -> bool:
-    """Also if the value is percent-encoded, or in hex, base64 or base32."""
+    """Also if it is percent-encoded, or in hex, base64 or base32.
+
+    The redactor knows some encodings of the user's values, but a token that it knows by its form only plain.
+    """
     readings = {text}
     for _ in range(_NESTED_ESCAPES):
-        readings |= {undo(reading) for reading in readings for undo in (unquote, unquote_plus)}
+        readings.add(text := unquote(text))
     readings |= {decoded for reading in readings for decoded in _decodings(reading)}
     joined = "\n".join(sorted(readings))
     return redact(joined) != joined

@@ -128,7 +128,7 @@ def _in_our_words() -> Iterator[None]:
         cause: BaseException | None = error
         while cause and not isinstance(cause, ssl.SSLCertVerificationError):
             cause = cause.__cause__ or cause.__context__
-        if cause:
+        if isinstance(cause, ssl.SSLCertVerificationError):
             raise BadCertificate(
                 f"its certificate is not valid ({cause.verify_message.rstrip('.')})"
             ) from error

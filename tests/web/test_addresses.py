@@ -18,19 +18,22 @@ from safe_agent.web.addresses import (
     why_private,
 )
 
+PRIVATE = """
+    127.1 2130706433 0x7f000001 0X7F.1 0177.0.0.1 127.0.0.1. １２７。０。０。１ ①②⑦.0.0.1 0
+    10.1.2.3 172.31.0.1 192.168.0.1 169.254.169.254 100.100.100.200 168.63.129.16 198.18.0.1
+    224.0.0.1 255.255.255.255 [::1] :: fd00:ec2::254 fe80::1%eth0 fec0::1 ff02::1 2001::1 2001:db8::1
+    ::ffff:127.0.0.1 ::ffff:0.0.0.0 ::127.0.0.1 ::ffff:0:a00:1 64:ff9b::a00:1 64:ff9b:1::1 2002:a9fe:a9fe::
+"""
 
-@pytest.mark.parametrize(
-    "host",
-    "127.1 2130706433 0x7f000001 0X7F.1 0177.0.0.1 127.0.0.1. １２７。０。０。１ ①②⑦.0.0.1 0 10.1.2.3 172.31.0.1 "
-    "192.168.0.1 169.254.169.254 100.100.100.200 168.63.129.16 198.18.0.1 224.0.0.1 255.255.255.255 [::1] :: "
-    "::ffff:127.0.0.1 ::ffff:0.0.0.0 ::127.0.0.1 ::ffff:0:a00:1 64:ff9b::a00:1 64:ff9b:1::1 2002:a9fe:a9fe:: "
-    "2001::1 2001:db8::1 fd00:ec2::254 fe80::1%eth0 fec0::1 ff02::1".split(),
-)
+
+@pytest.mark.parametrize("host", PRIVATE.split())
 def test_a_private_or_reserved_address_is_known_in_any_spelling(host):
     assert why_private(parse_literal(host))
 
 
-@pytest.mark.parametrize("host", "8.8.8.8 172.32.0.1 2606:4700::1 ::ffff:8.8.8.8 64:ff9b::808:808".split())
+@pytest.mark.parametrize(
+    "host", ["8.8.8.8", "172.32.0.1", "2606:4700::1", "::ffff:8.8.8.8", "64:ff9b::808:808"]
+)
 def test_a_public_address_passes(host):
     assert why_private(parse_literal(host)) == ""
 

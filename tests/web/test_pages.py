@@ -51,6 +51,7 @@ async def test_a_page_is_read_over_http2_too(web, start):
         Reply("Привет", headers={"content-type": "application/ld+json; charset=nonsense"}),
         Reply(gzip.compress("\ufeffПривет".encode()), headers=GZIPPED),
         Reply("<footer>Привет</footer>"),
+        Reply("<p>Cookies<main><figure>Привет</figure><p hidden>Psst</main>"),
     ],
 )
 async def test_pages_are_read_as_servers_really_send_them(web, start, reply):
@@ -173,6 +174,6 @@ async def test_an_interrupted_read_leaves_no_process(web, start, monkeypatch):
 
 async def test_a_module_in_the_project_is_not_run_by_the_extractor(web, start, root, monkeypatch):
     (root / "resiliparse.py").write_text("raise SystemExit(1)")
-    monkeypatch.syspath_prepend("")
+    monkeypatch.setenv("PYTHONPATH", str(root))
     web.pages["/a"] = article("Hello")
     assert "Hello" in (await read(await start(), web.url("/a"))).text

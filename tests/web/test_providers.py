@@ -7,7 +7,7 @@ from tests.loopback_web import Reply
 from tests.support import call
 
 CHALLENGE = '<form id="challenge-form">Select all ducks</form>'
-PLAN = '```json\n{"queries": ["one", "two", "three", "four"], "sites": ["site2.example.test", "not a site"]}\n```'
+PLAN = '```json\n{"queries": ["one", "two", "three", "four"], "sites": ["site2.example.test", "a b"]}\n```'
 
 
 async def search(runtime, question="how to sort", **arguments):

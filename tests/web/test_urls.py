@@ -52,7 +52,7 @@ def test_the_http_client_reads_a_url_as_we_do(rest):
         url = parse_url(f"https://a{rest}")
     if url:
         assert parse_url(str(url)) == url
-        assert httpx.URL(str(url)).host == url.host
+        assert httpx.URL(str(url)).raw_host.decode() == url.host
 
 
 def test_searxng_may_use_plain_http_on_loopback_only():
