@@ -52,14 +52,14 @@ async def _reverse(runtime: Runtime, verb: str, reversal: Reversal, force: bool)
             reason = (
                 f"It would overwrite later edits to {_names(runtime, sorted(doubtful))}"
                 if doubtful
-                else "A command ran on the real files, so these changes may include what you saved meanwhile: "
+                else "A command ran on the real files, so this may include what you saved meanwhile: "
                 + ", ".join(diff.change.path for diff in diffs[:_LISTED])
             )
             asked = (Verdict(Decision.ASK, verb, reason),)
             question = Question(f"{verb.capitalize()} anyway?", reversal.header.label, asked, diffs)
             if not await runtime.approvals.confirm(question):
                 way_back = "redo" if verb == "undo" else "undo"
-                advice = f"`{verb} force` goes ahead, and `{way_back}` then brings your edits back."
+                advice = f"/{verb} force goes ahead, and /{way_back} then brings your edits back."
                 return Reply(f"Nothing was changed. {reason}. {advice}", failed=True)
             overwrite |= doubtful
         try:
@@ -77,7 +77,9 @@ async def _reverse(runtime: Runtime, verb: str, reversal: Reversal, force: bool)
 def _report(runtime: Runtime, verb: str, reversal: Reversal, changes: Sequence[ChangeSummary]) -> Reply:
     done = "undid" if verb == "undo" else "redid"
     label = f' "{reversal.header.label}"' if reversal.header.label else " the last changes"
-    rows = [(change.kind, change.path, change.note) for change in changes[:_LISTED]]
+    rows: list[tuple[str, str, str]] = [
+        (change.kind, change.path, change.note) for change in changes[:_LISTED]
+    ]
     if len(changes) > _LISTED:
         rows.append(("", f"and {len(changes) - _LISTED:,} more", ""))
     listed = "; ".join(f"{kind} {path}".strip() for kind, path, _ in rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from safe_agent.workspace.entries import is_folder, is_within, listing, look, remove
+from safe_agent.workspace.entries import is_folder, is_within, listing, look, remove, walk
 from safe_agent.workspace.masks import OPAQUE, folder_mode, mirror_folders
 from safe_agent.workspace.scratch import Scratch
 from safe_agent.workspace.tables import is_cache
@@ -56,22 +56,27 @@ class CacheLayer:
         if not is_within(folder, self._root):
             return
         if cache := next((path for path in (folder, *folder.parents) if str(path) in self._kept), None):
-            if self._is_stale(folder, cache):
+            if self._is_stale(folder, cache, layer):
                 self._drop(cache, layer)
             return
         for item in listing(layer / folder.relative_to(self._root)):
             real = folder / item.name
             if is_cache(folder.name, item.name):
-                if self._is_stale(real, real):
+                if self._is_stale(real, real, layer):
                     self._drop(real, layer)
             elif not is_folder(look(real)):
                 self._drop(real, layer)
             else:
                 os.chmod(item.path, folder_mode(real))
 
-    def _is_stale(self, real: Path, cache: Path) -> bool:
-        status = look(real)
-        return status is not None and status.st_ctime_ns > self._kept.get(str(cache), 0)
+    def _is_stale(self, real: Path, cache: Path, layer: Path) -> bool:
+        """Whether the user's own copy of `real`, or of anything that ours has in it, is newer."""
+        since, status = self._kept.get(str(cache), 0), look(real)
+        if status is None or status.st_ctime_ns > since:
+            return status is not None
+        ours = walk(layer / real.relative_to(self._root))
+        theirs = (look(f"{self._root}{item.path[len(str(layer)) :]}") for item in ours)
+        return any(status and status.st_ctime_ns > since for status in theirs)
 
     def _drop(self, real: Path, layer: Path) -> None:
         place = layer / real.relative_to(self._root)

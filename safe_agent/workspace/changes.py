@@ -120,7 +120,7 @@ class ChangeSet:
                 name = f"{self._display(change.path)}/"
                 diffs.append(FileDiff(ChangeSummary(name, change.kind, _mode_note(change))))
         for folder, members in groups.items():
-            kind = next((change.kind for change in members if change.path == folder), "modified")
+            kind: Kind = next((change.kind for change in members if change.path == folder), "modified")
             note = _count_note(members) if members[0].role == "generated" else _git_note(folder, members)
             diffs.append(FileDiff(ChangeSummary(f"{self._display(folder)}/", kind, printable(note))))
         return tuple(diffs)

@@ -14,6 +14,7 @@ from safe_agent.workspace import tables
 from safe_agent.workspace.changes import Change, ChangeSet, Role
 from safe_agent.workspace.entries import (
     Entry,
+    agrees,
     copy,
     is_within,
     listing,
@@ -57,7 +58,7 @@ class Checkpoint:
                 path for path in before.keys() | after.keys() if _mark(before, path) != _mark(after, path)
             ]
             gone = sorted(
-                (p for p in changed if _is_folder(before, p) > _is_folder(after, p) or p not in after)
+                p for p in changed if _is_folder(before, p) > _is_folder(after, p) or p not in after
             )
             rest = sorted(set(changed) - set(gone))
             found = (self._change(path, after) for path in (*reversed(gone), *rest))
@@ -122,11 +123,11 @@ class Checkpoint:
             return None
         before, old = self._earlier(path, earlier, role) if earlier else (None, None)
         now = self._roles.entry(path, path, role) if text in after else None
-        if before == now:
+        if before == now or (now and now.listed and agrees(before, now)):
             return None
         if role == "work" and old and self._paths.locate(path).secret:
             role = "secret"
-        return Change(path, before, now, old, now and path, role, group)
+        return Change(path, before, now, old, path if now else None, role, group)
 
     def _earlier(self, path: Path, status: os.stat_result, role: Role) -> tuple[Entry | None, Path | None]:
         mode = stat.S_IMODE(status.st_mode)

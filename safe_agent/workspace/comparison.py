@@ -13,6 +13,7 @@ from safe_agent.workspace.caches import is_opaque
 from safe_agent.workspace.changes import Change, Role
 from safe_agent.workspace.entries import (
     Entry,
+    agrees,
     is_folder,
     is_within,
     listing,
@@ -103,11 +104,10 @@ class Comparison:
         role, group = self._role(place)
         before = self._before(place, real, role)
         after = read_entry(place.staged)
-        if before and after and before.kind == "folder":
-            if place.veiled or after.mode == before.mode | 0o700:  # the layers' folders are always ours
-                after = before
-            elif real and self._is_newer(real):  # it is the user who changed the mode, or may be
-                after = before
+        if real and is_folder(real) and before and after:
+            # The layers' own folders are always open to us, and a newer mode is the user's.
+            unchanged = place.veiled or after.mode == before.mode | 0o700 or self._is_newer(real)
+            after = before if unchanged else after
         if before != after and not (role == "object" and before):
             self._add(place, real, before, after, role, group)
         self._children(place, whole, is_folder(real))
@@ -131,7 +131,7 @@ class Comparison:
         if place.veiled and place.shown and read_entry(place.shown) == after:
             return
         before = self._before(place, real, role)
-        if before == after and not place.veiled:
+        if agrees(before, after) and not place.veiled:
             if (
                 role == "work"
                 and real
@@ -140,8 +140,11 @@ class Comparison:
             ):
                 self.touched.append((place.real, status.st_mtime_ns))
             return
-        if is_folder(real) and not self._empty(place):
-            role = "secret"  # it cannot take the place of a folder that a secret stays in
+        if is_folder(real):
+            if self._remove(place):
+                before = real = None
+            else:
+                role = "secret"  # it cannot take the place of a folder that a secret stays in
         _make_harmless(str(place.staged), status)
         self._add(place, real, before, after, role, group)
 
@@ -182,7 +185,8 @@ class Comparison:
         role: Role,
         group: Path | None,
     ) -> None:
-        change = Change(place.real, before, after, before and place.real, after and place.staged, role, group)
+        old, new = place.real if before else None, place.staged if after else None
+        change = Change(place.real, before, after, old, new, role, group)
         if real and self._is_newer(real) and not change.only_folders and role != "quiet":
             self.conflicts.append(place.real)
         self.changes.append(change)

@@ -26,6 +26,7 @@ class Entry(Record, array_like=True):
     size: int = 0
     mark: str = ""  # git's id for a file's bytes, "@" and its time, a link's target, or a tree's fingerprint
     files: int = 1
+    listed: str = ""  # for git's index: a hash of what it lists, which a refresh leaves as it is
 
     @property
     def hashed(self) -> bool:
@@ -144,10 +145,17 @@ def _open_plainly(path: str, flags: int) -> int:
 
 
 def copy(source: Path, target: Path) -> None:
-    if is_folder(look(source)):
-        shutil.copytree(source, target, symlinks=True)
-    else:
+    """Unlike `shutil.copytree`, it stops at the first error and leaves out pipes and sockets."""
+    if not is_folder(look(source)):
         shutil.copy2(source, target, follow_symlinks=False)
+        return
+    target.mkdir(source.stat().st_mode | 0o700)
+    for item in walk(source):
+        inner = f"{target}{item.path[len(str(source)) :]}"
+        if item.is_dir(follow_symlinks=False):
+            os.mkdir(inner, item.stat().st_mode | 0o700)
+        elif item.is_symlink() or item.is_file():
+            shutil.copy2(item.path, inner, follow_symlinks=False)
 
 
 def duplicate(source: Path, target: Path) -> None:
@@ -171,8 +179,12 @@ def set_folder_mode(folder: Path, mode: int) -> None:
 
 
 def agrees(found: Entry | None, expected: Entry | None) -> bool:
-    """A folder's mode is nobody's work, so any folder is as good as another."""
-    return found == expected or bool(found and expected and found.kind == expected.kind == "folder")
+    """Whether no work of anybody's lies between the two. A folder's mode is no work."""
+    if found is None or expected is None or found.kind != expected.kind:
+        return found is expected
+    if found.kind == "folder" or (found.listed and found.listed == expected.listed):
+        return True
+    return (found.mode, found.size, found.mark) == (expected.mode, expected.size, expected.mark)
 
 
 def remove(path: Path) -> None:

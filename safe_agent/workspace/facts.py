@@ -12,7 +12,7 @@ from safe_agent.workspace.losses import Losses
 from safe_agent.workspace.paths import Location, PathPolicy
 
 _NESTED_GIT = "it is a nested git directory, whose settings git would obey"
-_GIT_FILES = ("head", "config", "commondir")
+_GIT_FILES = ("head", "config", "commondir", "objects", "refs")
 
 
 class Examiner:
@@ -59,12 +59,13 @@ class Examiner:
         )
 
     def _guards(self, change: Change, by_tool: bool) -> tuple[str, str]:
-        """Why the change is forbidden, and why it is protected. Only the path itself counts, not its target."""
+        """Why the change is forbidden, and why it is protected. A link is judged as itself."""
         paths, path = self._paths, change.path
         if change.role in ("git", "object"):
             return "", git_rules.protection(change, paths)
         linked_secret, linked_protection = paths.linked(path)
-        reason = paths.protection(path) or linked_protection or self._configured_protection(path)
+        link = change.after is not None and change.after.kind == "link"
+        reason = paths.protection(path, link) or linked_protection or self._configured_protection(path)
         zone = paths.zone(path)
         if zone != "project" and paths.is_private(path):
             reason = "it is the home folder or one of its dotfiles"
@@ -106,10 +107,9 @@ def _bare_repositories(changes: list[Change]) -> Iterator[Finding]:
     """Git takes any folder with the right files in it for a repository, whatever it is called."""
     made = {change.path for change in changes if change.after}
     for change in changes:
-        name = change.path.name.casefold()
-        if change.after and change.role != "git" and name in (*_GIT_FILES, "objects", "refs"):
-            if _looks_like_git(change.path.parent, made):
-                yield Finding(change.path.parent, _NESTED_GIT)
+        telling = change.after and change.role != "git" and change.path.name.casefold() in _GIT_FILES
+        if telling and _looks_like_git(change.path.parent, made):
+            yield Finding(change.path.parent, _NESTED_GIT)
 
 
 def _looks_like_git(folder: Path, made: set[Path]) -> bool:

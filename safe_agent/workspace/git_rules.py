@@ -11,6 +11,7 @@ from safe_agent.workspace.changes import Change, Finding, printable
 from safe_agent.workspace.git import run_git, split
 from safe_agent.workspace.paths import PathPolicy
 
+_REF_FORMAT = "--format=%(objectname) %(refname)"  # as in packed-refs
 _PLAIN_REMOTE = re.compile(r"[\w.-]+")  # the name of a remote, and not an address
 
 
@@ -80,20 +81,32 @@ def configured_places(root: Path) -> list[Path]:
 def dropped_commits(changes: Sequence[Change], paths: PathPolicy) -> Iterator[Finding]:
     """Deleted branches and stashes whose work is nowhere else."""
     common = paths.common_dir
-    names = {change.path for change in changes}
-    if common / "packed-refs" in names:  # packing deletes loose refs too
+    by_name = {str(c.path.relative_to(common)): c for c in changes if c.role == "git" and not c.only_folders}
+    stashes = by_name.get("logs/refs/stash")
+    applied = any(change.role not in ("git", "object") for change in changes)
+    if stashes and not applied and _line_count(stashes.new_bytes()) < _line_count(stashes.old_bytes()):
+        yield Finding(common / "refs/stash", "drops a stash")
+    refs = {name: change for name, change in by_name.items() if name.startswith("refs/")}
+    packed = by_name.get("packed-refs")
+    if not packed and all(change.after for change in refs.values()):
         return
-    kept = {change.new_bytes() for change in changes if change.role == "git" and "refs" in change.path.parts}
-    for change in changes:
-        if change.path == common / "logs/refs/stash" and all(c.role in ("git", "object") for c in changes):
-            if (change.old_bytes() or b"").count(b"\n") > (change.new_bytes() or b"").count(b"\n"):
-                yield Finding(common / "refs/stash", "drops a stash")
-        elif change.after is None and change.path.is_relative_to(common / "refs/heads"):
-            tip = change.old_bytes()
-            if tip and tip not in kept and tip.strip().isalnum():
-                found = run_git(
-                    paths.root, "for-each-ref", "--format=%(refname)", "--contains", tip.decode().strip()
-                )
-                holders = {common / name for name in os.fsdecode(found or b"").split()}
-                if holders <= {other.path for other in changes if other.after is None}:
-                    yield Finding(change.path, "deletes a branch whose commits are on no other")
+    before = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT))
+    repacked = _refs(packed.new_bytes() if packed else b"")
+    after = repacked | {
+        name: tip for name, tip in before.items() if not packed or os.path.exists(common / name)
+    }
+    for name, change in refs.items():
+        after[name] = os.fsdecode(change.new_bytes() or b"").strip() or repacked.get(name, "")
+    for name, tip in before.items():
+        if name.startswith("refs/heads/") and not after.get(name) and tip not in after.values():
+            holders = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT, "--contains", tip))
+            if not any(map(after.get, holders)):
+                yield Finding(common / name, "deletes a branch whose commits are on no other")
+
+
+def _refs(lines: bytes | None) -> dict[str, str]:
+    return {name: tip for tip, name in re.findall(r"(?m)^(\w+) (refs/\S+)$", os.fsdecode(lines or b""))}
+
+
+def _line_count(data: bytes | None) -> int:
+    return (data or b"").count(b"\n")

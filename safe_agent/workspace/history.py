@@ -15,7 +15,7 @@ from safe_agent.core.storage import locked, private_folder
 from safe_agent.workspace import journal
 from safe_agent.workspace.changes import Change, ChangeSet
 from safe_agent.workspace.entries import Entry, agrees, is_within, look, pinned
-from safe_agent.workspace.journal import Header
+from safe_agent.workspace.journal import Header, State
 from safe_agent.workspace.landing import Conflict, Landing
 from safe_agent.workspace.paths import PathPolicy
 from safe_agent.workspace.recovery import forget, recover
@@ -64,7 +64,8 @@ class History:
             if changes.direct:
                 landing.record(header)
             else:  # looking first spares an editor the sight of a landing that is then taken back
-                if conflicts := self._conflicts([c for c in steps if c.role not in ("generated", "object")]):
+                bulky = {change.path for change in steps if change.role in ("generated", "object", "quiet")}
+                if conflicts := self._conflicts([change for change in steps if change.path not in bulky]):
                     raise Conflict(conflicts)
                 landing.apply(header)
             name = next(reversed(self._records()))
@@ -115,7 +116,7 @@ class History:
                 steps.append(
                     replace(change, before=change.after, after=change.before, old=change.path, new=change.old)
                 )
-        state = "undone" if headers[0].state == "landed" else "landed"
+        state: State = "undone" if headers[0].state == "landed" else "landed"
         direct = any(header.direct for header in headers)
         header = Header(journal.VERSION, headers[0].turn, headers[0].label, state, direct, 0, tuple(names))
         missing = tuple(dict.fromkeys(change.path for change in unkept if change.role != "quiet"))
@@ -128,7 +129,8 @@ class History:
                 raise UserError("Another safe-agent has just changed this project's history. Try again.")
             Landing(self._store, self._roles, reversal.steps).apply(reversal.header, overwrite)
         for change in reversal.steps:  # or `make` would take its newer output for current
-            if change.role == "work" and change.after and change.after.hashed:
+            source = change.role == "work" and not self._paths.regenerable(change.path)
+            if source and change.after and change.after.hashed:
                 with suppress(OSError), pinned(change.path) as real:
                     os.utime(real, follow_symlinks=False)
 

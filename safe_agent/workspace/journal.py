@@ -19,6 +19,8 @@ HEADER = "header.json"  # writing it commits the landing
 PENDING = "pending"  # the folder of the landing that is under way
 OUR_LOCK = "held by safe-agent"  # what a git lock of ours links to
 
+State = Literal["landed", "undone"]  # what an "undone" record holds, /redo brings back
+
 
 class Step(Record):
     """Written before the step is taken. What step N displaced is kept under the name N."""
@@ -35,7 +37,7 @@ class Header(Record):
     version: int
     turn: str
     label: str
-    state: Literal["landed", "undone"] = "landed"  # what an "undone" record holds, /redo brings back
+    state: State = "landed"
     direct: bool = False
     size: int = 0
     replaces: tuple[str, ...] = ()  # the records that this one took back

@@ -142,7 +142,7 @@ class Landing:
         self._steps.append(step)
         with pinned(change.path) as real:
             owner = look(real)
-            if found and not agrees(found, wanted):
+            if found and not (wanted and found.kind == wanted.kind == "folder"):
                 self._displace(step, real)
             if wanted and wanted.kind == "folder":
                 if not is_folder(look(real)):
@@ -200,8 +200,7 @@ class Landing:
             elif step.before:
                 if name in self._parked:
                     copy(self._parked[name], self._folder / name)
-                status = look(self._folder / name)
-                size += max(step.before.size, status.st_size) if status else 0
+                size += step.before.size
         draft = self._folder / "draft"
         draft.write_bytes(journal.encode(replace(header, size=size)))
         draft.rename(self._folder / journal.HEADER)

@@ -155,7 +155,7 @@ class PathPolicy:
         return ""
 
     def name_filter(self, folder: str) -> Callable[[str], object]:
-        """A quick test of a name in `folder`. It is false where that name makes nothing secret or protected."""
+        """A quick test of a name in `folder`. False where that name makes nothing secret or protected."""
         rules = [patterns for patterns in (self._secret, self._protected) if patterns.reasons]
         named = (*map(str, self._own), *self.choices.hidden)
         exact = {".git", *(os.path.basename(path) for path in named)}
@@ -182,7 +182,7 @@ class PathPolicy:
     def is_private(self, path: Path) -> bool:
         return is_within(self.home, path) or str(path).startswith(f"{self.home}/.")
 
-    def protection(self, path: Path) -> str:
+    def protection(self, path: Path, link: bool = False) -> str:
         """Why changing a normalised path always asks, by its name alone, or nothing."""
         if reason := self._protected.reason(path):
             return reason
@@ -191,7 +191,9 @@ class PathPolicy:
         parts = self._parts(path)
         if ".git" in parts:
             return "it is a nested git directory, whose settings git would obey"
-        return "" if tables.DEPENDENCIES.intersection(parts) else tables.PROTECTED.reason(parts)
+        if tables.DEPENDENCIES.intersection(parts):
+            return ""
+        return tables.PROTECTED.reason(parts) or (tables.PROTECTED_AS_LINKS.reason(parts) if link else "")
 
     def protected_for_tools(self, location: Location) -> str:
         """`write` and `edit` also have no business in installed packages and bytecode."""

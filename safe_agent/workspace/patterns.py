@@ -7,7 +7,7 @@ from typing import Any
 
 
 def anchored(pattern: str, root: Path, home: Path) -> str:
-    """An absolute glob for a pattern from `config.toml`. A bare name matches at any depth, as in gitignore."""
+    """An absolute glob for a pattern from `config.toml`. A bare name matches at any depth, as in git."""
     from wcmatch.glob import escape
 
     pattern = pattern.strip().rstrip("/")

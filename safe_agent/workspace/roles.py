@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from safe_agent.workspace import tables
 from safe_agent.workspace.changes import Role
 from safe_agent.workspace.entries import (
@@ -18,8 +20,6 @@ from safe_agent.workspace.entries import (
 )
 from safe_agent.workspace.git import indexed_blobs, run_git
 from safe_agent.workspace.paths import PathPolicy
-
-_INDEX = "index:"
 
 
 class Roles:
@@ -68,8 +68,8 @@ class Roles:
             listed = run_git(self._paths.root, "ls-files", "--stage", "-v", "-z", index=index)
             if listed is None:
                 return entry
-            self._index_marks[entry.mark] = _INDEX + blob_id(listed)
-        return Entry("file", mark=self._index_marks[entry.mark])
+            self._index_marks[entry.mark] = blob_id(listed)
+        return replace(entry, listed=self._index_marks[entry.mark])
 
     def observe(self, path: Path, like: Entry | None, role: Role) -> Entry | None:
         """What is at a real path now, described in the same way as `like`."""

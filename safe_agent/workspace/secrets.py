@@ -240,7 +240,7 @@ class SecretIndex:
         if secret and is_dir and any(is_within(chosen, path) for chosen in self._paths.choices.exposed):
             self._notes[path] = _Note(target=path)  # judged file by file, since some of it is exposed
             return True
-        self._notes[path] = _Note(secret, self._paths.protection(Path(path)), target)
+        self._notes[path] = _Note(secret, self._paths.protection(Path(path), bool(target)), target)
         if secret and not is_dir:
             self._remember_inode(path)
         return is_dir and not secret

@@ -9,7 +9,7 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Record
 from safe_agent.workspace.changes import Change, ChangeSet, printable
 from safe_agent.workspace.comparison import Comparison
-from safe_agent.workspace.entries import copy, is_folder, is_within, look, remove, stamp
+from safe_agent.workspace.entries import agrees, copy, is_folder, is_within, look, remove, stamp
 from safe_agent.workspace.masks import Mask, folder_mode
 from safe_agent.workspace.paths import Location, PathPolicy
 from safe_agent.workspace.roles import Roles
@@ -118,9 +118,9 @@ class Stage:
                 self._index.write_bytes(file.read())
             first = self._roles.entry(index, self._index, "git")
             change = next(change for change in found.changes if change.path == index)
-            if first in (change.before, change.after):
+            if agrees(first, change.before) or agrees(first, change.after):
                 found.conflicts.remove(index)
-            if first == change.after:
+            if agrees(first, change.after):
                 found.changes.remove(change)
         if self._packed_refs != stamp(look(common / "packed-refs")):  # refs may have moved in there
             found.conflicts += (change.path for change in found.changes if _is_ref(change, common))

@@ -125,6 +125,8 @@ PROTECTED = Table(
     }
 )
 
+PROTECTED_AS_LINKS = Table({"it stands in for a protected folder": ".github .vscode .idea .forgejo .gitea"})
+
 # Inside a git directory, only what is listed here is plain state. Anything else is protected.
 GIT_STATE = Table(
     {
@@ -202,5 +204,6 @@ def is_generated_name(name: str) -> bool:
 @cache
 def notable_names() -> re.Pattern[str]:
     """Matches every case-folded name that a table above could call secret or protected."""
-    every = (SECRET_FOLDERS, SECRET_FILES, PROTECTED, *(table for table, _ in SECRET_BY_CONTENT))
+    by_content = (table for table, _ in SECRET_BY_CONTENT)
+    every = (SECRET_FOLDERS, SECRET_FILES, PROTECTED, PROTECTED_AS_LINKS, *by_content)
     return re.compile("|".join(table.names.pattern for table in every))

@@ -50,6 +50,9 @@ class Watch:
         for number, mask, _, name in self._inotify.read(timeout=0) if self._inotify else ():
             if mask & (self._flags.Q_OVERFLOW | self._flags.UNMOUNT):
                 return None
+            top = number in self._folders and os.path.dirname(self._folders[number]) not in self._numbers
+            if top and mask & self._flags.IGNORED:  # a new folder in its place may even get the same inode
+                return None
             if name and number in self._folders:
                 path = f"{self._folders[number]}/{name}"
                 moved = bool(mask & self._flags.ISDIR and not mask & self._flags.ATTRIB)

@@ -126,7 +126,7 @@ class Workspace:
                 role = "secret" if place.secret and target == real else "git" if role == "object" else role
                 old = self._roles.entry(target, target, role) if before else None
                 new = self._roles.entry(target, content, role)
-                changes.append(Change(target, old, new, old and target, content, role, group))
+                changes.append(Change(target, old, new, target if old else None, content, role, group))
         except BaseException:
             remove(folder)
             raise
@@ -153,15 +153,6 @@ class Workspace:
     def checkpoint(self, outside: Sequence[Path] = ()) -> Checkpoint:
         """Before a command that runs on the real files. It walks the project, so call it in a thread."""
         return Checkpoint(self._project, self.paths, self._roles, outside)
-
-    def layers(self) -> tuple[Path, ...]:
-        """The lower layers, topmost first, of a read-only view of the project without its secrets."""
-        root = self.paths.root
-        if self.paths.too_wide:
-            return ()
-        with self._lock:
-            mask = self._masks[root].layer([path for path in self.secrets.hidden() if is_within(path, root)])
-        return (mask, root) if mask else (root,)
 
     def regenerable_folders(self) -> list[Path]:
         """The outermost ones that exist."""
