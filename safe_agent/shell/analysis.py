@@ -11,7 +11,7 @@ from pathlib import Path
 from safe_agent.core.messages import Record
 from safe_agent.shell.parts import Part, split_wild
 
-LONGEST = 256_000  # characters
+LONGEST = 128_000  # characters
 
 
 class Analysis(Record):
@@ -65,10 +65,12 @@ def _analyse(command: str, cwd: str, home: str) -> Analysis:
     reads = [path for part in local for path in (*part.reads, *filter(elsewhere, part.looks))]
     writes = [path for part in local for path in part.writes]
     writes += [part.cwd for part in local if part.changes and elsewhere(part.cwd)]
+    # Another repository's settings, which nothing protects, can make `git status` run a program.
+    foreign_git = any(part.name == "git" and elsewhere(part.cwd) for part in local)
     return Analysis(
         tuple(walk.parts),
         walk.parsed,
-        walk.provable,
+        walk.provable and not foreign_git,
         named_reads=tuple(map(Path, starts(reads))),
         guesses=tuple(starts(path for part in local for path in part.guesses)),
         writes=tuple(map(Path, starts(writes))),

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise, takewhile
 
-from safe_agent.shell.parts import Part
+from safe_agent.shell.parts import UNKNOWN, Part
 
 _RUNS = {"find": ("-exec", "-execdir", "-ok", "-okdir"), "fd": ("-x", "--exec", "-X", "--exec-batch")}
 _NOT_A_FILTER = re.compile("-(delete|depth|print0?|xdev|mount|ls|[HLPEOdsx])")
@@ -45,6 +45,8 @@ def executed(part: Part, matches: list[str]) -> list[list[str]]:
     for command in _split(part)[1]:
         if part.name != "find" and not any("{}" in word for word in command):
             command.append("{}")
+        if command and "{}" in command[0]:
+            command[0] = UNKNOWN
         commands.append(
             [
                 word.replace("{}", match)

@@ -19,6 +19,8 @@ _GIT_VIEWS = (
     "|diff-index|diff-files|check-ignore|check-attr|count-objects|version"
 )
 _GIT_LISTS = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at"
+# Later in the line, these would be the value of a setting or of another option.
+_GIT_QUERY = re.compile("list|show|-l|--list|--get.*")
 _GIT_EDITS = "!-[dDmMcCfu]|--(de|mo|cop|fo(?!rmat)|set|uns|ed).*"
 
 # Programs, the shape in which they change nothing, and an example of it.
@@ -26,7 +28,7 @@ PROVIDED = (
     ("find", "!-(delete|fprint.*|fls)", "find . -name '*.py'"),  # what `-exec` runs is a part of its own
     ("rg", "!--pre.*|--hostname.*|-z|--search-zip", "rg -n todo"),
     ("sort", "!-o|--o.*|--co.*", "sort -u names"),
-    ("uniq xxd", "!^^.+ !--?", "uniq -c names"),
+    ("uniq", "!^^.+ !--?", "uniq -c names"),
     ("tree", "!-[oR]", "tree -L 2"),
     ("file", "!-C|--co.*", "file a.out"),
     ("base64", "!-o|--o.*", "base64 logo.png"),
@@ -37,10 +39,10 @@ PROVIDED = (
     ("set", "!-[akH]|allexport|keyword|hist.*", "set -euo pipefail"),
     ("git", f"^{_GIT_VIEWS} {_GIT_RUNS}", "git log --oneline"),
     ("git", f"^branch|tag !^^.+ {_GIT_EDITS}", "git branch -vv"),
-    ("git", f"^branch|tag {_GIT_LISTS} {_GIT_EDITS}", "git tag --list 'v*'"),
-    ("git", f"^stash|worktree|notes ^^list|show {_GIT_RUNS} !-m|--", "git stash list"),
+    ("git", f"^branch|tag {_GIT_LISTS} {_GIT_EDITS} !--(fo|so).*|-[Fas]", "git tag --list 'v*'"),
+    ("git", f"^stash|worktree|notes ^^list|show {_GIT_RUNS}", "git stash list"),
     ("git", "^remote ^^(get-url)?", "git remote -v"),
-    ("git", f"^reflog !expire|delete|drop {_GIT_RUNS}", "git reflog -5"),
+    ("git", f"^reflog !expire|delete|drop|write {_GIT_RUNS}", "git reflog -5"),
     ("git", "^config --get(-all|-regexp)?|-l|--list !-e|--(ed|un|ad|re).*", "git config --get user.name"),
     ("git", "!^.+ --version", "git --version"),
 )
@@ -59,6 +61,14 @@ def changes_nothing(part: Part) -> bool:
     if part.name in ALWAYS:
         return True
     if not part.literal:  # an expansion could supply the very option that writes
+        return False
+    if part.name == "printf" and re.search(r"%[^a-zA-Z%]*+[hjlLtz]*+n", "".join(part.args[:2])):
+        return False  # `%n` sets a variable
+    if (
+        part.name == "git"
+        and part.has("^stash|worktree|notes|config")
+        and not _GIT_QUERY.fullmatch("".join(part.args[1:2]))
+    ):
         return False
     if part.name == "sed":
         options, operands = split_options(part.args, "-e")

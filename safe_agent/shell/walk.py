@@ -26,7 +26,9 @@ _SEQUENCES = names(
     "case_statement case_item c_style_for_statement variable_assignments ERROR"
 )
 # Where the grammar and bash disagree about the end of a word, and so about what is a command or a comment.
-_DISPUTED = re.compile(rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|(?<=[^\s;&|(])#")
+_DISPUTED = re.compile(
+    rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|(?<=[^\s;&|(])#|\{\w+\}[<>]"
+)
 _TEXT = names("raw_string string string_content heredoc_body heredoc_content")
 _FORK_BOMB = re.compile(r"(?<![\w:.])([\w:.]{1,40})\s*(?:\(\s*\)\s*)?[{(]\s*\1\s*(?:\|\s*\1|&(?!&))")
 
@@ -50,6 +52,7 @@ class Walk(Expander):
         self._files: dict[str, str] = {}  # what the line itself has written
         self._within: Part | None = None  # the part whose script is being walked
         self._remote = False
+        self._moved = False  # after `cd`, which may have failed or been skipped, a relative path is a guess
         self._span = (0, 0)
         self._nested = self._depth = self._effort = 0
 
@@ -168,7 +171,8 @@ class Walk(Expander):
         elif kind == "comment":
             pass
         elif kind == "test_command" or kind.endswith("_expression"):
-            self.provable &= not re.match(r"\[\[|.*-v\s", source(node), re.DOTALL)  # they evaluate subscripts
+            # A test can evaluate a subscript, and what the grammar takes for its operators may be the shell's.
+            self.provable &= not re.search(r"[][$`*?<>|&;(\n]", source(node)[1:-1])
             self._sequence(children, None)
         else:
             self.value(node)
@@ -255,6 +259,8 @@ class Walk(Expander):
         extra, targets = self._redirect(part, [*redirects, *outer])
         words += extra
         part.literal = self.expansions == before
+        # A value that the line sets may be set on a branch that is never taken, so it proves nothing.
+        part.plain = part.literal or not arguments or arguments[0].type == "word"
         for setting in settings:
             part.plain &= is_inert_variable(self._assign(setting), exported=True)
         return self._deliver(part, self._run(part), targets)
@@ -286,6 +292,7 @@ class Walk(Expander):
                 if path.startswith(("/dev/tcp/", "/dev/udp/")):
                     self.provable = False
                 elif ">" in operator:
+                    self.provable &= source(node).endswith(words[0]) and (path == words[0] or not self._moved)
                     targets.append((operator, path or UNKNOWN))
                 else:
                     part.reads.append(path)
@@ -314,6 +321,7 @@ class Walk(Expander):
         output = knowledge.describe(part, self._files, self.variables["HOME"])
         self.spend(len(output))
         if part.name in ("cd", "pushd", "popd"):
+            self._moved = True
             self.cwd = os.path.normpath(part.looks[0]) if part.looks and part.looks[0] else UNKNOWN
         elif part.name in ("read", "mapfile", "readarray"):
             self.variables.update(dict.fromkeys(part.operands, UNKNOWN))

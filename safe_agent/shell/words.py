@@ -140,6 +140,7 @@ class Expander(ABC):
             name, operator, _ = form.groups()
             fallback = "".join([self.value(child) for child in node.named_children[1:]])
             text = self._variable(name)
+            self.provable &= "=" not in (operator or "")
             if text == UNSET and operator:
                 text = UNKNOWN if "?" in operator else fallback
         else:

@@ -125,7 +125,7 @@ def _unwrap(part: Part, wrapper: Wrapper) -> list[Inner]:
 
 
 def _only_wraps(part: Part, harmless: bool) -> None:
-    part.wraps, part.reads_only, part.guesses = True, harmless and part.plain, []
+    part.wraps, part.reads_only, part.guesses = True, harmless and part.plain and part.literal, []
 
 
 def _shell(part: Part, files: Mapping[str, str]) -> list[Inner]:

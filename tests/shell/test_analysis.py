@@ -240,6 +240,17 @@ def test_plain_reading_is_proved_read_only(line):
         "ls() { :; }; ls",
         "cat a > /dev/tcp/localhost/9",
         "ls 'unclosed",
+        "c=touch; false && c=ls; $c a",
+        "c=touch; false && c=ls; timeout 1 $c a",
+        "f=a; false && f=/dev/null; echo > $f",
+        "false && cd /dev; echo > null",
+        "[ a > b ]",
+        "printf %n PATH; ls",
+        "echo {PATH}>/dev/null; ls",
+        "find cat -exec {} ';'",
+        "git config core.pager ./a --get",
+        "git branch --format -l topic",
+        "cd /tmp/other && git status",
     ],
 )
 def test_what_could_change_something_is_not_proved(line):

@@ -102,6 +102,8 @@ class Coverage:
         """No secret is hidden on the host, so a search through a folder could show one."""
         if part.name in ("env", "printenv", "set", "ps", "pgrep") and not part.wraps:
             return False
+        if not part.literal or any(".." in word.split("/") for word in part.words):
+            return False
         if part.name == "jq" and any("env" in word.lower() for word in part.args):
             return False
         if part.name == "git" and part.has("config|remote|--(no-ind|untr|con|no-exc).*"):

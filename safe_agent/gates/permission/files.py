@@ -1,6 +1,7 @@
 """Permission files, in the formats that other agents read too. Imported only when there is one."""
 
 import json
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -108,8 +109,6 @@ def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _misspelling(keys: list[str]) -> str:
-    from difflib import get_close_matches
-
     for key in keys:
         if meant := get_close_matches(key[:40], ("deny", "permissions", "rules"), n=1, cutoff=0.74):
             return f"the key {key!r} is unknown (did you mean {meant[0]!r}?)"

@@ -3,12 +3,14 @@
 import fnmatch
 import glob
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Record
 from safe_agent.core.verdicts import Decision
 from safe_agent.shell.parts import Part
+from safe_agent.web.addresses import canonical_host
 
 LONGEST_RULE = 4000
 
@@ -130,7 +132,8 @@ def matches_text(pattern: str, text: str) -> bool:
 def matches_host(rule: Rule, host: str, port: int | None = None) -> bool:
     """`domain:X` is X and all below it. Other patterns are `host` or `host:port`."""
     if domain := rule.domain:
-        domain = domain if domain.isascii() else domain.encode("idna", "replace").decode()
+        with suppress(UserError):  # a wildcard is no host name
+            domain = canonical_host(domain)
         return matches_text(domain, host) or host.endswith(f".{domain}")
     pattern = rule.pattern.lower()
     return matches_text(pattern, host) or (port is not None and matches_text(pattern, f"{host}:{port}"))

@@ -1,5 +1,7 @@
 """What rules match, and how far an allow rule reaches."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,8 +51,6 @@ def test_escaped_text_matches_itself_alone(text):
 
 @given(st.text("a*?\\()[]{},! ", min_size=1).map(lambda text: f"x{text}x"))
 def test_a_saved_path_matches_itself_alone(name):
-    from pathlib import Path
-
     rule = parse_rule(
         Entry("allow", f"Edit({path_pattern(Path('/project', name), Path('/project'))})"), ORIGIN
     )
@@ -74,7 +74,7 @@ async def test_an_ask_rule_follows_the_command_into_every_spelling(load):
         "./bin/git push",
         "git push; echo 'unclosed",
     ):
-        (verdict,) = await verdicts(runtime, command)
+        verdict, *_ = await verdicts(runtime, command)
         assert verdict.rule == "ask Bash(git push:*) (saved for this session)"
         assert not verdict.deferred
     assert await decision(runtime, "git commit -m 'git push'") == "allow"
