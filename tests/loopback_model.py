@@ -223,7 +223,7 @@ class _Server(ThreadingHTTPServer):
 class LoopbackModel:
     """Serves from its creation until `close`. A list script may be extended through `.script`."""
 
-    def __init__(self, script=(), port=0):
+    def __init__(self, script=(), port=0, tls=None):
         self.script = script if callable(script) else list(script)
         self.requests = []
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": "mock", "object": "model"}]}}
@@ -231,7 +231,9 @@ class LoopbackModel:
         self._ids, self._lock = count(1), threading.Lock()
         self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def flags(self, model="openai/mock"):

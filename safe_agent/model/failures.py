@@ -2,6 +2,8 @@
 
 import os
 import re
+import socket
+import ssl
 from collections.abc import Iterator
 
 import httpx
@@ -41,9 +43,13 @@ def explain(error: Exception, endpoint: Endpoint) -> Failure:
         status != 429 and _OVERFLOW.search(str(error))
     ):
         return Failure("overflow", f"The conversation is too long for {model}: {detail}")
-    if not mid_stream and (lost := next((c for c in causes if _never_connected(c)), None)):
+    if not mid_stream and any(map(_never_connected, causes)):
         fix = provider.hint if provider and provider.local else "Check the address and the network"
-        return Failure("unreachable", f"Cannot reach {where}: {_detail(lost, endpoint)} {fix}.")
+        waited = any(type(cause).__name__ == "ConnectTimeout" for cause in causes)  # once is enough
+        return Failure(
+            "final" if waited else "unreachable",
+            f"Cannot reach {where}: {_why_unreachable(causes, endpoint)} {fix}.",
+        )
     if any(isinstance(cause, httpx.ReadTimeout | errors.Timeout) for cause in causes) and status in (0, 408):
         return Failure("cut", f"{where} stayed silent for too long (`timeout` under [model]).")
     if mid_stream or any(isinstance(cause, httpx.TransportError) for cause in causes):
@@ -83,7 +89,19 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _never_connected(error: BaseException) -> bool:
-    return type(error).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")  # in httpx and httpx2
+    """By name, because litellm uses httpx, httpx2 and aiohttp."""
+    return type(error).__name__.startswith(
+        ("ConnectError", "ConnectTimeout", "ProxyError", "ClientConnector")
+    )
+
+
+def _why_unreachable(causes: list[BaseException], endpoint: Endpoint) -> str:
+    for cause in reversed(causes):
+        if isinstance(cause, ssl.SSLError | socket.gaierror):
+            return _detail(cause, endpoint)
+        if isinstance(cause, OSError) and cause.errno:
+            return f"{os.strerror(cause.errno)}."
+    return _detail(next(filter(_never_connected, causes)), endpoint)
 
 
 def _retry_after(error: Exception) -> float:

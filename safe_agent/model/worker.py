@@ -68,8 +68,8 @@ def _stay_warm(listener: socket.socket, path: Path, inode: int, seconds: float) 
     children: set[int] = set()
     last_used, rehearsed = time.monotonic(), False
     while wanted() and time.monotonic() < last_used + seconds + _POLL_SECONDS:
-        if select.select([listener], [], [], _POLL_SECONDS if rehearsed else 0)[0]:
-            children.add(_fork(listener, serving))
+        if _readable(listener, _POLL_SECONDS if rehearsed else 0):
+            children.add(_fork(listener, serving, rehearsed))
         elif isinstance(serving, str):
             break
         elif not rehearsed:  # only now, so that the run that waited for the import does not wait for this
@@ -83,12 +83,18 @@ def _stay_warm(listener: socket.socket, path: Path, inode: int, seconds: float) 
         path.unlink(missing_ok=True)
 
 
-def _fork(listener: socket.socket, serving: ModuleType | str) -> int:
+def _readable(channel: socket.socket, seconds: float) -> bool:
+    return bool(select.select([channel], [], [], seconds)[0])
+
+
+def _fork(listener: socket.socket, serving: ModuleType | str, rehearsed: bool) -> int:
     with listener.accept()[0] as connection:
         if child := os.fork():
             return child
         try:
             listener.close()
+            if rehearsed and not isinstance(serving, str) and not _readable(connection, 0):
+                serving.rehearse()  # while the app still starts, copy the pages that a request will write to
             _serve(connection, serving)
         finally:
             os._exit(0)

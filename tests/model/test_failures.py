@@ -1,10 +1,12 @@
 import socket
+import ssl
 
 import pytest
+import trustme
 
 from safe_agent.core.errors import ContextOverflow, ModelError
 from safe_agent.core.events import StreamRestarted
-from tests.loopback_model import tool
+from tests.loopback_model import LoopbackModel, tool
 from tests.model.asking import CLAUDE, FORMATS, notices, request
 
 
@@ -65,8 +67,22 @@ async def test_a_dead_endpoint_is_named(connect, model):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
-        with pytest.raises(ModelError, match=f"Cannot reach {model} at http://{address}"):
+        with pytest.raises(ModelError, match=f"Cannot reach {model} at http://{address}: Connection refused"):
             await connect(model, api_base=f"http://{address}").complete(request())
+
+
+@pytest.mark.parametrize("model", FORMATS)
+async def test_a_certificate_is_checked_against_the_runs_own_authorities(
+    connect, tmp_path, monkeypatch, model
+):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with LoopbackModel(["Trusted"], tls=context) as secure:
+        with pytest.raises(ModelError, match=r"Cannot reach.*certificate"):
+            await connect(model, api_base=secure.url).complete(request())
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert (await connect(model, api_base=secure.url).complete(request())).text == "Trusted"
 
 
 async def test_a_silent_server_times_out(connect, server, listener):

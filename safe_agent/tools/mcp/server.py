@@ -18,7 +18,8 @@ from safe_agent.core.project import Project
 from safe_agent.core.protocols import Emit
 from safe_agent.core.settings.mcp import McpServer
 from safe_agent.core.text import count, shorten
-from safe_agent.sandbox.sandbox import Launch, Sandbox
+from safe_agent.sandbox.backend import Launch
+from safe_agent.sandbox.sandbox import Sandbox
 from safe_agent.tools.base import Outcome
 from safe_agent.tools.mcp.definitions import Definition, expanded
 from safe_agent.tools.mcp.pins import Pins
@@ -156,8 +157,8 @@ def _program_files(argv: Sequence[str]) -> Iterator[Path]:
     yield from (Path(word) for word in argv if os.path.isabs(word) and os.path.isfile(word))
     environment = Path(argv[0]).parent.parent
     if environment.is_absolute() and (environment / "pyvenv.cfg").is_file():
-        yield environment
-        yield (environment / "bin" / "python").resolve().parent.parent
+        python = (environment / "bin" / "python").resolve()
+        yield from (environment, python, python.parent.parent / "lib")
 
 
 def _explain(error: BaseException, errors: bytearray, settings: McpServer) -> str:

@@ -18,7 +18,7 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Image, ToolSpec
 from safe_agent.core.settings.mcp import McpServer
 from safe_agent.core.text import shorten
-from safe_agent.sandbox.sandbox import Launch
+from safe_agent.sandbox.backend import Launch
 from safe_agent.tools.base import OUTPUT_LIMIT, Outcome
 
 for _name in ("mcp", "client"):  # the SDK would print tracebacks over the screen
