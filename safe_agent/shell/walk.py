@@ -69,7 +69,9 @@ class Walk(Expander):
         if not self._nested:
             self._span = (0, len(data))
         output = self._walk(root, stdin)
-        if root.has_error or any(self._is_disputed(root, match) for match in _DISPUTED.finditer(data)):
+        self.misread |= any(self._is_disputed(root, match) for match in _DISPUTED.finditer(data))
+        if root.has_error or self.misread:
+            self.misread = False
             self.parsed = self.provable = False
             self._salvage(text)
         return output
@@ -171,7 +173,7 @@ class Walk(Expander):
         elif kind == "comment":
             pass
         elif kind == "test_command" or kind.endswith("_expression"):
-            # A test can evaluate a subscript, and what the grammar takes for its operators may be the shell's.
+            # A test can evaluate a subscript, and what looks like its operators may be the shell's.
             self.provable &= not re.search(r"[][$`*?<>|&;(\n]", source(node)[1:-1])
             self._sequence(children, None)
         else:
@@ -273,10 +275,7 @@ class Walk(Expander):
             if node.type == "herestring_redirect":
                 part.stdin = self.assigned(node.named_children[-1]) if node.named_children else ""
             elif node.type == "heredoc_redirect":
-                pieces = {child.type: child for child in node.named_children}
-                start, body = pieces.get("heredoc_start"), pieces.get("heredoc_body")
-                if start and body:
-                    part.stdin = source(body) if re.search("['\"\\\\]", source(start)) else self.quoted(body)
+                part.stdin = self._here_document(node)
                 words, more = self._redirect(part, node.children_by_field_name("redirect"))
                 extra += self.words(node.children_by_field_name("argument")) + words
                 targets += more
@@ -298,6 +297,20 @@ class Walk(Expander):
                     part.reads.append(path)
                     part.stdin = self._files.get(path, UNKNOWN)
         return extra, targets
+
+    def _here_document(self, node: Node) -> str:
+        pieces = {child.type: child for child in node.named_children}
+        start, body, end = (pieces.get(f"heredoc_{piece}") for piece in ("start", "body", "end"))
+        if not (start and body and end):
+            self.misread = True
+            return UNKNOWN
+        # Bash ends the text at the first line that is the delimiter and nothing else.
+        delimiter = re.sub("['\"\\\\]", "", source(start))
+        lines = source(node).split("\n")[1:]
+        if source(node.children[0]) == "<<-":
+            lines = [line.lstrip("\t") for line in lines]
+        self.misread |= lines[-1:] != [delimiter] or delimiter in lines[:-1] or not re.fullmatch(r"[\w.-]+", delimiter)
+        return self.quoted(body) if delimiter == source(start) else source(body)
 
     def _deliver(self, part: Part, output: str, targets: Sequence[tuple[str, str]]) -> str:
         for operator, path in targets:

@@ -41,6 +41,7 @@ class Expander(ABC):
         self.cwd = cwd
         self.variables = {"HOME": home, "TMPDIR": "/tmp", "IFS": " "}
         self.expansions = 0  # how many there have been, so that a caller can tell a literal word
+        self.misread = False  # the grammar took the present script for something that bash does not
         self.provable = True  # false once bash may run code that the tree does not show
 
     @abstractmethod
@@ -135,6 +136,7 @@ class Expander(ABC):
         if kind in ("command_substitution", "process_substitution"):
             text = self.substitute(node)
         elif kind == "simple_expansion":
+            self.misread |= len(raw.split()) > 1
             text = self._variable(raw[1:])
         elif kind == "expansion" and (form := _PARAMETER.fullmatch(raw)):
             name, operator, _ = form.groups()

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.storage import decode
@@ -49,8 +49,8 @@ class _Network(_Object):
 
 class PermissionFile(_Lists):
     rules: list[_Rule] = []
-    permissions: _Lists = _Lists()
-    network: _Network = _Network()
+    permissions: _Lists = Field(default_factory=_Lists)
+    network: _Network = Field(default_factory=_Network)
 
     def entries(self) -> list[tuple[str, Entry]]:
         """Each rule, with its place in the file."""
