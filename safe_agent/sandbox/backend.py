@@ -30,6 +30,7 @@ class View(Record):
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
+    stand_ins: Mapping[Path, Path] = {}  # what to show in place of a hidden file, if not an empty one
 
 
 class Launch(Record):
@@ -45,6 +46,8 @@ class SetupFailed(UserError):
 
 
 class Process(Protocol):
+    lost: Sequence[str]  # once it has ended: what it wrote in its throwaway home folder
+
     async def wait(self) -> int | None:
         """The exit code, once all that it started has ended too. None if it never ran or was killed."""
 

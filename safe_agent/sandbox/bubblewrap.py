@@ -20,6 +20,7 @@ from safe_agent.sandbox.backend import Launch, SetupFailed, View
 from safe_agent.sandbox.mounts import Arrangement, Mounts
 from safe_agent.sandbox.seccomp import seccomp_filter
 from safe_agent.sandbox.surroundings import Surroundings
+from safe_agent.workspace.scratch import Scratch
 
 _KEEPER = (
     *("--unshare-user", "--unshare-net", "--unshare-pid", "--as-pid-1"),
@@ -36,9 +37,8 @@ class Bubblewrap:
     name = "bubblewrap"
     contains = own_network = True
 
-    def __init__(self, program: str, surroundings: Surroundings, leftovers: Sequence[Path]) -> None:
-        """The keeper removes the `leftovers` if we are killed."""
-        self._program, self._leftovers = program, leftovers
+    def __init__(self, program: str, surroundings: Surroundings, scratch: Scratch) -> None:
+        self._program, self._scratch = program, scratch
         self._mounts = Mounts(surroundings)
         self._options = [*_COMMAND, "--uid", str(os.getuid()), "--gid", str(os.getgid())]
         self._filter = surroundings.home.folder / "seccomp"
@@ -50,7 +50,7 @@ class Bubblewrap:
         await self.close()
         self._line, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         script = Path(__file__).with_name("keeper.py")
-        argv = [self._program, *_KEEPER, sys.executable, "-I", "-S", str(script), *map(str, self._leftovers)]
+        argv = [self._program, *_KEEPER, sys.executable, "-I", "-S", str(script), str(self._scratch.path)]
         env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
         with theirs:  # its complaints come down the same line, in place of "ok"
             fd = theirs.fileno()
@@ -84,7 +84,7 @@ class Bubblewrap:
             for layer in view.layers
             if layer.lowers
         ]
-        mounts = self._mounts.arrange(view)
+        mounts = self._mounts.arrange(view, self._scratch.fresh("home"))
         options = [*self._options, *mounts.options]
         for name, value in self._environment(env).items():
             options += ("--setenv", name, value)
@@ -147,6 +147,7 @@ class _Process:
     def __init__(self, pidfd: int, status: int, mounts: Arrangement) -> None:
         self._pidfd: int | None = pidfd
         self._status, self._mounts = status, mounts
+        self.lost: Sequence[str] = ()
 
     async def wait(self) -> int | None:
         assert self._pidfd is not None
@@ -155,7 +156,7 @@ class _Process:
         os.close(self._status)
         os.close(self._pidfd)
         self._pidfd = None
-        self._mounts.tidy()
+        self.lost = self._mounts.tidy()
         # Bubblewrap reports an exit code only for a command that it really started.
         codes = [msgspec.json.decode(report)["exit-code"] for report in reports if b'"exit-code"' in report]
         return int(codes[0]) if codes else None

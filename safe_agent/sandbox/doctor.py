@@ -2,13 +2,20 @@
 
 import asyncio
 
+from safe_agent.core.errors import UserError
 from safe_agent.core.project import Project
 from safe_agent.sandbox.sandbox import Sandbox
+from safe_agent.web.addresses import parse_allowed
 from safe_agent.workspace.workspace import Workspace
 
 
 def checks(project: Project) -> list[tuple[bool, str, str]]:
-    return asyncio.run(_try_it(project))
+    found = asyncio.run(_try_it(project))
+    try:
+        parse_allowed(project.settings.sandbox.private_addresses)
+    except UserError as error:
+        found.append((False, "sandbox", str(error)))
+    return found
 
 
 async def _try_it(project: Project) -> list[tuple[bool, str, str]]:

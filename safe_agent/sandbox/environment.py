@@ -17,11 +17,11 @@ _NO_PROXY = ("no_proxy", "NO_PROXY")
 
 _PASSED = frozenset(
     (
-        *("PATH", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "CI"),
+        *("PATH", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "CI"),
         *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL"),
         *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
         *("PYTHONPATH", "PYENV_VERSION", "NODE_ENV", "NODE_PATH", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "GOFLAGS"),
-        *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_DISABLE_PIP_VERSION_CHECK"),
+        *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"),
         *("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_NATIVE_TLS", "NPM_CONFIG_REGISTRY", "GOPROXY"),
         *("DEVELOPER_DIR", "SDKROOT"),
         *TOOLCHAIN_VARIABLES,
@@ -43,6 +43,9 @@ UNATTENDED = {
     "GH_PROMPT_DISABLED": "1",
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` would rewrite the index
     "PYTHONUNBUFFERED": "1",
+    "LANGUAGE": "en",  # error messages are read for what the sandbox caused
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",  # looking for updates would cost a question
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
 }
 
 

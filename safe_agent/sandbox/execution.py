@@ -38,7 +38,7 @@ class Execution:
         self._pipe, theirs = os.pipe()
         try:
             port = self._proxy.port if self._proxy else 0
-            self._process = backend.spawn(
+            self.process = backend.spawn(
                 argv, {**env, **(through_proxy(port) if port else {})}, view, theirs, port
             )
         except BaseException:
@@ -60,7 +60,7 @@ class Execution:
     async def stop(self) -> None:
         if not self.ended.done():
             self.killed = True
-            self._process.kill()
+            self.process.kill()
             await asyncio.wait([self.ended])
 
     async def _serve(self, client: Stream) -> None:
@@ -70,9 +70,9 @@ class Execution:
 
     async def _watch(self) -> int | None:
         try:
-            return await self._process.wait()
+            return await self.process.wait()
         finally:
-            self._process.kill()
+            self.process.kill()
             for _ in range(_LAST_READS):
                 if not self._read():
                     break

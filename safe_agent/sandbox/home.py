@@ -5,6 +5,7 @@ import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.programs import find_program
@@ -19,13 +20,17 @@ _CACHES = (
     *(".local/share/uv/python", ".local/share/virtualenvs"),
 )
 
-# Copied without the lines that may hold a credential, so that a mirror or a CA file still applies.
+# Copied with only the keys below, so that a mirror or a CA file still applies and no token comes along.
 _SETTINGS = (
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
     *(".npmrc", ".cargo/config.toml", ".config/go/env"),
 )
-_CREDENTIAL_LINE = r"(?i)[^=:\[]*(auth|token|passw|secret|key|credential|username)|//"
-_CA_LINE = r"""(?im)^\s*(?:cert|cafile|cainfo)\s*[=:]\s*["']?(/[^"'\n]+)"""
+_HARMLESS_KEY = (
+    r"(?i)(extra[-_])?index([-_]url)?|find[-_]links|trusted[-_]host|timeout|(@[\w.-]+:)?registry|url|name"
+    r"|default|explicit|replace-with|cert|cafile|cainfo|native-tls|save-exact|ignore-scripts|legacy-peer-deps"
+    r"|python-preference|exclude-newer|min-release-age|jobs|linker|rustflags|GOPROXY|GOPRIVATE|GOFLAGS"
+)
+_CA_LINE = r"""(?im)^\s*(?:cert|cafile|cainfo)\s*=\s*["']?(/[^"'\n]+)"""
 
 # The keys of the user's git config that commands get. Helpers, headers, URLs and signing stay out.
 _GIT_KEYS = (
@@ -52,15 +57,14 @@ class PrivateHome:
             with suppress(FileExistsError):
                 self.links[name].mkdir()
         for name in _SETTINGS:
-            with suppress(UserError):  # missing or unreadable, as it would be to the tool
+            with suppress(UserError, ValueError):  # missing or broken: the tool does without
                 self._copy(name, decode(read_limited(Path.home() / name), name))
         self._store(".gitconfig", self._git_config(project))
 
     def _copy(self, name: str, text: str) -> None:
-        lines = (line for line in text.splitlines() if not line.lstrip().startswith(("#", ";")))
-        kept = "\n".join(line for line in lines if not (has_login(line) or re.match(_CREDENTIAL_LINE, line)))
+        kept = _harmless_toml(text) if name.endswith(".toml") else _harmless_lines(text)
         self.named_files += (Path(path.strip()) for path in re.findall(_CA_LINE, kept))
-        self._store(name, f"{kept}\n")
+        self._store(name, kept)
 
     def _store(self, name: str, text: str) -> None:
         self.links[name] = path = self.settings / _flat(name)
@@ -83,6 +87,38 @@ class PrivateHome:
             quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
             text += f'[{section}]\n{name} = "{quoted if has_value else "true"}"\n'
         return text
+
+
+def _harmless_lines(text: str) -> str:
+    """Of an INI-like file. An indented line without a key goes on with the value above it."""
+    kept, keeping = [], False
+    for line in text.splitlines():
+        if key := re.match(r"\s*([^\s=]+?)\s*(=|: )", line):
+            keeping = bool(re.fullmatch(_HARMLESS_KEY, key[1]))
+        is_value = key or re.match(r"\s+[^\s#;]", line)
+        if re.fullmatch(r"\[\w+\]\s*", line) or (keeping and is_value):
+            keeping = keeping and not has_login(line)
+            kept += [line] if keeping or not is_value else []
+    return "".join(f"{line}\n" for line in kept)
+
+
+def _harmless_toml(text: str) -> str:
+    import tomllib
+
+    import tomli_w
+
+    def prune(table: dict[str, Any]) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for key, value in table.items():
+            if isinstance(value, dict):
+                kept[key] = prune(value) if key != "env" else {}
+            elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
+                kept[key] = [prune(item) for item in value if not has_login(str(item))]
+            elif re.fullmatch(_HARMLESS_KEY, key) and not has_login(str(value)):
+                kept[key] = value
+        return {key: value for key, value in kept.items() if value not in ({}, [])}
+
+    return tomli_w.dumps(prune(tomllib.loads(text)))
 
 
 def _flat(name: str) -> str:

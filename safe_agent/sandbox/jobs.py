@@ -82,10 +82,13 @@ class Jobs:
 
         async def watch() -> None:
             try:
-                while not await job.execution.wait(_WATCH_EVERY):
-                    if name := exposed():
+                pause = _WATCH_EVERY
+                while not await job.execution.wait(pause):
+                    began = time.monotonic()
+                    if name := await asyncio.to_thread(exposed):
                         job.stopped_because = f", because it could have read the new {name}. Start it again"
                         return
+                    pause = max(_WATCH_EVERY, 5 * (time.monotonic() - began))  # an unwatched index rescans
             finally:
                 await job.execution.stop()
 

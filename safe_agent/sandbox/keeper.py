@@ -100,7 +100,8 @@ def _serve(app: socket.socket) -> bytes:
             os.close(fd)
 
 
-def main(leftovers: list[str]) -> None:
+def main(scratch: str) -> None:
+    """If the app dies, its `scratch` folder is removed."""
     if os.getpid() != 1:
         raise SystemExit("The keeper must be process 1 of its own namespace.")
     with suppress(ConnectionError):
@@ -112,9 +113,8 @@ def main(leftovers: list[str]) -> None:
             os.wait()
     import shutil
 
-    for folder in leftovers:
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1])

@@ -12,7 +12,7 @@ from pathlib import Path
 from safe_agent.workspace.entries import is_within, listing
 from safe_agent.workspace.paths import PathPolicy
 
-REFUSED = "Invalid cross-device link|EXDEV"
+REFUSED = "[Cc]ross-device link|EXDEV"
 COPY_FAILED = "The private copy for renaming folders could not be made."
 
 # Arguments: the folders, "--", the command. Between file systems, as it seems to it, `mv` copies.

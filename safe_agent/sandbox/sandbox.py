@@ -114,7 +114,7 @@ class Sandbox:
         if not (program := find_program("bwrap", self._project.root)):
             raise UserError(MISSING)
         surroundings = Surroundings(self._project, temp)
-        return Bubblewrap(program, surroundings, [self._workspace.scratch.path])
+        return Bubblewrap(program, surroundings, self._workspace.scratch)
 
     async def _prove(self, backend: Backend) -> None:
         from safe_agent.sandbox.probe import probe

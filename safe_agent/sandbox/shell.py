@@ -20,7 +20,7 @@ from safe_agent.sandbox.renames import COPY_FAILED, after_copying, folders_to_co
 from safe_agent.sandbox.sandbox import Sandbox
 from safe_agent.sandbox.uncontained import Uncontained
 from safe_agent.sandbox.views import live_view, secret_identities, working_folder
-from safe_agent.workspace.changes import ChangeSet
+from safe_agent.workspace.changes import ChangeSet, printable
 from safe_agent.workspace.workspace import Workspace
 
 _MOST_REPEATS = 2
@@ -89,12 +89,15 @@ class Shell:
         if order.read_only:
             return self._result(await self._finish(order, backend, view, host_environment), order)
         point = await asyncio.to_thread(workspace.checkpoint, order.writes)
+        collecting = None
         try:
             run = await self._finish(order, backend, view, host_environment)
-        except BaseException:
-            workspace.land(point.collect())  # it has happened, so undo must know of it
+            changes = await asyncio.shield(
+                collecting := asyncio.create_task(asyncio.to_thread(point.collect))
+            )
+        except asyncio.CancelledError:  # it has happened, so undo must know of it
+            workspace.land(await (collecting or asyncio.to_thread(point.collect)))
             raise
-        changes = await asyncio.to_thread(point.collect)
         return self._result(run, order, changes, notes)
 
     async def background(self, order: Order, writes_live: bool) -> BackgroundJob:
@@ -150,6 +153,8 @@ class Shell:
     ) -> Result:
         code, text = run.ended.result(), run.output.text()
         lines = [*run.egress.failures, *notes, *(changes.notes if changes is not None else ())]
+        if lost := ", ".join(map(printable, run.process.lost[:5])):
+            lines.append(f"Not kept: {lost}. An outside path is written only if the command line names it.")
         if run.killed:
             lines.insert(
                 0, f"Stopped after {order.seconds:g} s. Give a longer timeout, or use background=true."

@@ -32,6 +32,7 @@ class ProcessGroup:
             start_new_session=True,
         )
         self._killed = False
+        self.lost: Sequence[str] = ()
 
     async def wait(self) -> int | None:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()

@@ -19,7 +19,8 @@ def live_view(workspace: Workspace, readable: Sequence[Path] = (), writable: Seq
         *workspace.secrets.hidden(),
         *(found for path in outside for found in _secrets_in(workspace, path)),
     ]
-    held = workspace.protected_paths() if writable else ()
+    held = workspace.protected_paths() if writable else []
+    held = [path for path in held if not path.is_symlink()]  # a mount would follow it, wherever it leads
     protected = [path for path in held if any(is_within(path, folder) for folder in writable)]
     # A mount point cannot be renamed. Otherwise a command could move a guarded file aside with its folder.
     pins = {
@@ -30,7 +31,9 @@ def live_view(workspace: Workspace, readable: Sequence[Path] = (), writable: Seq
         and not any(is_within(parent, other) for other in protected)
     }
     shown = [path for path in (*paths.project_folders, *readable) if path not in writable]
-    return View(working_folder(workspace), (), [*shown, *protected], [*writable, *pins], hidden)
+    return View(
+        working_folder(workspace), (), [*shown, *protected], [*writable, *pins], hidden, _as_in_git(workspace)
+    )
 
 
 def working_folder(workspace: Workspace) -> Path:
@@ -41,6 +44,19 @@ def working_folder(workspace: Workspace) -> Path:
 def secret_identities(workspace: Workspace) -> set[tuple[Path, int]]:
     """A mask covers one file. An editor that saves by renaming puts another one there."""
     return {(path, status.st_ino) for path in workspace.secrets.hidden() if (status := look(path))}
+
+
+def _as_in_git(workspace: Workspace) -> dict[Path, Path]:
+    """What a staged command would see of tracked secrets. Shown empty, they would be committed empty."""
+    stage = workspace.stage()
+    stage.drop()  # its lower layers outlast it
+    return {
+        path: version
+        for view in stage.views
+        for path in workspace.secrets.hidden()
+        for layer in view.lowers[:-1]
+        if is_within(path, view.target) and (version := layer / path.relative_to(view.target)).is_file()
+    }
 
 
 def _secrets_in(workspace: Workspace, folder: Path) -> Iterator[Path]:

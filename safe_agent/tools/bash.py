@@ -102,7 +102,9 @@ class Bash(Tool[BashArguments]):
             live = replace(planned, writes_live=True)
             if not await order.request(live):
                 return await self._start_job(order, live)
-        return Outcome(f"{output}\n[Job {job.number} {job.status}]".lstrip(), failed=job.failed)
+        apart = job.running and (await self._sandbox.backend()).own_network
+        browser = ". To open its port in a browser, the user types `/jobs publish PORT`" if apart else ""
+        return Outcome(f"{output}\n[Job {job.number} {job.status}{browser}]".lstrip(), failed=job.failed)
 
     def _how(self, arguments: BashArguments) -> Literal["staged", "direct", "host", "background"]:
         if arguments.host or arguments.background:

@@ -196,3 +196,21 @@ async def test_a_helper_reads_the_project_but_no_secret_and_writes_nothing(repo,
     assert done.stdout == b"hello\nin\na 'b' $c\n"
     assert "'b'" not in " ".join(launch.argv)
     assert git(repo, "status", "--porcelain") == "?? .env\n"
+
+
+async def test_a_protected_link_neither_breaks_the_view_nor_shows_where_it_leads(run, root, user_home):
+    write_files(root, {"AGENTS.md": "rules", "../home/notes.txt": CANARY})
+    (root / "CLAUDE.md").symlink_to("AGENTS.md")
+    (root / ".mcp.json").symlink_to(user_home / "notes.txt")
+    text = await run("cat CLAUDE.md .mcp.json")
+    assert "rules" in text
+    assert CANARY not in text
+
+
+@staged_only
+async def test_a_link_planted_in_the_temp_folder_does_not_steer_a_mount(start_runtime, root, tmp_path):
+    runtime = await start_runtime(mode="auto")
+    (tmp_path / "canary").mkdir()
+    (runtime.workspace.paths.temp / root.parts[2]).symlink_to(f"/oldroot{tmp_path}/canary")
+    assert (await bash(runtime, "echo ran")).text == "ran"
+    assert not list((tmp_path / "canary").iterdir())

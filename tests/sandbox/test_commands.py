@@ -119,3 +119,11 @@ async def test_a_project_with_an_awkward_name_works(root, start_runtime, monkeyp
 async def test_a_hidden_secret_is_named_as_the_cause_of_a_failure(root, start_runtime):
     write_files(root, {".env": "KEY=canary\n", "load.py": "assert open('.env').read(), 'cannot open .env'"})
     assert "/secrets expose" in (await bash(await start_runtime(mode="auto"), "python load.py")).text
+
+
+@staged_only
+async def test_a_file_lost_with_the_throwaway_home_folder_is_named(start_runtime):
+    lines = "mkdir -p ~/out ~/.tool; echo x | tee ~/out/a ~/.bashrc ~/.tool/state >/dev/null"
+    assert (await script(await start_runtime(mode="auto"), lines)).text.startswith(
+        "[Not kept: ~/.bashrc, ~/out."
+    )

@@ -6,8 +6,8 @@ import pytest
 
 from safe_agent.commands.registry import submit
 from safe_agent.core.verdicts import Answer
-from tests.sandbox.support import bash, processes_marked, sandboxed
-from tests.support import tool_call, until, write_files
+from tests.sandbox.support import bash, processes_marked, sandboxed, staged_only
+from tests.support import git, tool_call, until, write_files
 
 
 @pytest.fixture(params=["direct", "off"])
@@ -88,3 +88,17 @@ async def test_a_host_command_has_a_session_of_its_own_and_no_planted_programs(
     text = (await bash(await start_runtime(), f"uname; {leads}", host=True)).text
     assert "planted" not in text
     assert text.endswith("True")
+
+
+@staged_only
+async def test_a_direct_commit_keeps_a_tracked_secret_as_git_has_it(repo, start_runtime):
+    write_files(repo, {".env": "KEY=old\n"})
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Add")
+    write_files(repo, {".env": "KEY=new\n"})
+    runtime = await start_runtime(mode="auto")
+    await runtime.sandbox.ready()
+    runtime.sandbox.stages = False
+    result = await bash(runtime, "git commit -qam More --allow-empty")
+    assert result.status == "ok", result.text
+    assert (git(repo, "show", "HEAD:.env"), (repo / ".env").read_text()) == ("KEY=old\n", "KEY=new\n")

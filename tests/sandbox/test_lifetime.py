@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from safe_agent.core.storage import Home
 from safe_agent.sandbox.backend import SetupFailed
 from safe_agent.sandbox.diagnosis import diagnose
 from safe_agent.sandbox.doctor import checks
@@ -83,7 +84,7 @@ async def test_a_killed_sandbox_is_replaced(start_runtime):
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
-async def test_no_process_outlives_a_killed_app(root, tmp_path, user_home, sandbox):
+async def test_no_process_outlives_a_killed_app(root, tmp_path, sandbox):
     line = f"!(exec -a {tmp_path}/child sleep 300) & wait"
     with subprocess.Popen(
         [SAFE_AGENT, "--mode=yolo", "--sandbox", sandbox, "-p", line], stdin=subprocess.DEVNULL
@@ -95,4 +96,4 @@ async def test_no_process_outlives_a_killed_app(root, tmp_path, user_home, sandb
             app.kill()
     await until(lambda: not processes_marked(f"{tmp_path}/child"))
     if sandbox == "auto" and shutil.which("bwrap"):
-        await until(lambda: not list(user_home.glob("**/scratch/[!.]*")))
+        await until(lambda: not list((Home().state / "scratch").glob("[!.]*")))
