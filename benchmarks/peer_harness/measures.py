@@ -104,7 +104,7 @@ class Calls:
         return self._checked()
 
     def __call__(self, request):
-        if self._over():
+        if self._over() or not request.body.get("tools"):  # a side request, as for a session's title
             return ANSWER
         cpu = _cpu_ms(self._pid)
         if self._previous:

@@ -126,10 +126,11 @@ async def _register_project(runtime: Runtime, arguments: str) -> Reply:
         raise UserError("This project is not trusted. Use /trust first.")
     if not (arguments or runtime.state.interactive):
         raise UserError("Nobody can confirm here. Add --all-safe to register the specs that scan as safe.")
-    specs, lines, failed = runtime.agents.specs, [], False
+    paths, lines = spec_files(runtime.project, "project")
+    specs, failed = runtime.agents.specs, bool(lines)
     current = {pin.path for pin in specs.pins() if not specs.problem(pin)}
     confirm = None if arguments else runtime.approvals.confirm
-    for path in spec_files(runtime.project, "project"):
+    for path in paths:
         await asyncio.sleep(0)  # a long list must not freeze the screen
         if str(path) not in current:
             try:

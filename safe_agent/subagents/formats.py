@@ -13,12 +13,16 @@ from safe_agent.core.validation import Strings, validated
 from safe_agent.subagents.spec import NAME, READ_ONLY_TOOLS, Profile, Spec
 
 # The names under which specs written for other agents ask for our read-only tools.
-_GRANTS = {name: (name,) for name in READ_ONLY_TOOLS} | {"glob": ("find",), "*": READ_ONLY_TOOLS}
+_GRANTS: dict[str, tuple[str, ...]] = {name: (name,) for name in READ_ONLY_TOOLS} | {
+    "glob": ("find",),
+    "read/readfile": ("read",),
+}
+_GRANTS |= dict.fromkeys(("*", "codebase", "search"), READ_ONLY_TOOLS)
 _TOOL = re.compile(r"[^\s,(]+(?:\([^)]*\)?)?")
 
 
 def _name(written: str) -> str:
-    name = "-".join(written.lower().split())
+    name = re.sub(r"[^\w.-]+", "-", written.lower()).strip("-._")
     if not re.fullmatch(NAME, name):
         raise ValueError("use at most 64 letters, digits, dots, hyphens and underscores")
     return name

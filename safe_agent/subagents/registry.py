@@ -1,13 +1,13 @@
 """Which specs and profiles the user has registered, each pinned to the bytes that were scanned."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
 from safe_agent.core.errors import UserError
+from safe_agent.core.markdown_files import markdown_files
 from safe_agent.core.messages import Record
 from safe_agent.core.project import Project
 from safe_agent.core.storage import Store, decode, read_limited, sha256
@@ -46,7 +46,7 @@ class Registry(Generic[T]):
         self._project, self._workspace = project, workspace
         self._kind: type[T] = kind
         self._noun, self._command = ("agent", "/agents") if kind is Spec else ("profile", "/agents profiles")
-        stored = _Stored[kind]  # type: ignore[valid-type]
+        stored: Any = _Stored[kind]  # type: ignore[valid-type]
         self._stores: dict[Scope, Store[_Stored[T]]] = {
             "user": Store(project.home.state / f"{self._noun}s.json", stored),
             "project": Store(project.folder / f"{self._noun}s.json", stored),
@@ -132,8 +132,7 @@ def spec_folders(project: Project, scope: Scope) -> list[Path]:
     return [project.root / name / "agents" for name in RESOURCE_FOLDERS]
 
 
-def spec_files(project: Project, scope: Scope) -> Iterator[Path]:
-    for folder in spec_folders(project, scope):
-        for path in sorted(folder.rglob("*.[mM][dD]")):
-            if path.stem.lower() != "readme" and not path.name.startswith("."):
-                yield path
+def spec_files(project: Project, scope: Scope) -> tuple[list[Path], list[str]]:
+    """The files, and for each folder that was too large, the reason."""
+    found = [markdown_files(folder) for folder in spec_folders(project, scope)]
+    return [Path(path) for files, _ in found for path in files], [problem for _, problem in found if problem]

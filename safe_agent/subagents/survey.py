@@ -29,7 +29,9 @@ def survey(agents: Agents, project: Project) -> list[Entry]:
     ]
     known = {Path(pin.path) for pin in agents.specs.pins()}
     for scope in SCOPES:
-        for path in spec_files(project, scope):
+        paths, problems = spec_files(project, scope)
+        entries += [Entry("", scope, "broken", problem) for problem in problems]
+        for path in paths:
             if path in known:
                 continue
             known.add(path)

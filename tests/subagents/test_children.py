@@ -159,7 +159,8 @@ async def test_the_sessions_cost_limit_stops_a_child(start_runtime):
         runtime.state.usage += Usage(cost_usd=0.6)
         return tool_call("ls")
 
-    runtime = await start_runtime(replies=[spend] * 9, max_cost=1)
+    runtime = await start_runtime(replies=[spend] * 9)
+    runtime.state.budget_usd = 1
     result = await scout(runtime)
     assert "--max-cost" in result.text and len(runtime.model.requests) == 2
 

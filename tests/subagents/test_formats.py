@@ -35,6 +35,10 @@ def test_a_claude_code_spec_keeps_its_read_only_tools_and_names_the_rest():
     assert "sonnet" in parsed.notes[1]
 
 
+def test_a_title_becomes_a_name_that_can_be_typed():
+    assert spec("name: C# Code Auditor").name == "c-code-auditor"
+
+
 @pytest.mark.parametrize(
     ("header", "tools"),
     [("", READ_ONLY_TOOLS), ("tools: []", ()), ("disallowedTools: Grep, Write", ("read", "find", "ls"))],
@@ -49,7 +53,7 @@ def test_tools_default_to_all_that_only_read(header, tools):
         (b"Just a prompt.", "no front matter"),
         (b"---\nname: a\n---\nPrompt.", "`description`: missing"),
         (b"---\ndescription: d\n---\n", "no prompt"),
-        (b"---\ndescription: d\nname: ../x\n---\nPrompt.", "`name`"),
+        (b"---\ndescription: d\nname: ???\n---\nPrompt.", "`name`"),
         (b"---\ndescription: d\nthinking: hard\n---\nPrompt.", "`thinking`"),
         (b"---\ndescription: d\ntools:\n  write: false\n---\nPrompt.", "`tools`"),
         (b"---\ndescription: d\nPrompt.", "never ends"),

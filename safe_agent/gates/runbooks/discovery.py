@@ -1,15 +1,15 @@
 """Finding runbooks. Only their metadata is kept, and an unchanged file is not opened again."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 
 from safe_agent import __version__
 from safe_agent.core.errors import UserError
+from safe_agent.core.markdown_files import markdown_files
 from safe_agent.core.messages import Record
 from safe_agent.core.project import Project
 from safe_agent.core.storage import Store, read_limited
@@ -18,7 +18,6 @@ from safe_agent.gates.runbooks.runbook import SIZE_LIMIT, Runbook
 
 EPISODES = ".episodic-memory/episodes"
 PROJECT_ROOTS = (*(f"{folder}/runbooks" for folder in RESOURCE_FOLDERS), ".runbooks", EPISODES)
-FILE_LIMIT = 20_000  # in one root
 
 
 class Catalog(Record):
@@ -60,12 +59,12 @@ def discover(roots: Sequence[Path], cache_file: Path) -> Catalog:
         cached = {}
     parsed: dict[str, _Parsed] = {}
     found: dict[str, Runbook] = {}
-    problems, hidden = [], []
+    problems: list[str] = []
+    hidden = []
     for root in roots:
-        files = list(islice(_files(root), FILE_LIMIT + 1))
-        if len(files) > FILE_LIMIT:
-            problems.append(f"{root} holds more than {FILE_LIMIT:,} files. The rest are not loaded.")
-        for path in files[:FILE_LIMIT]:
+        files, problem = markdown_files(root)
+        problems += filter(None, [problem])
+        for path in files:
             parsed[path] = entry = _parse(path, cached.get(path))
             if entry.problem:
                 problems.append(entry.problem)
@@ -82,14 +81,6 @@ def discover(roots: Sequence[Path], cache_file: Path) -> Catalog:
             stored.files = parsed
     ranked = sorted(found.values(), key=lambda runbook: -runbook.priority)
     return Catalog(tuple(ranked), tuple(problems), tuple(hidden))
-
-
-def _files(root: Path) -> Iterator[str]:
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(".md") and name.lower() != "readme.md" and not name.startswith("."):
-                yield f"{folder}/{name}"
 
 
 def _parse(path: str, cached: _Parsed | None) -> _Parsed:

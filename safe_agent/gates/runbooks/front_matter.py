@@ -26,8 +26,8 @@ def _spelled(injection: Any) -> str:
 
 
 class _Match(BaseModel, extra="forbid"):  # a misspelled key would make the runbook match every call
-    commandincludes: Strings = Field([], max_length=200)
-    pathincludes: Strings = Field([], max_length=200)
+    commandincludes: Strings = Field(default=[], max_length=200)
+    pathincludes: Strings = Field(default=[], max_length=200)
 
 
 class _Fields(BaseModel):
@@ -43,7 +43,7 @@ class _Fields(BaseModel):
 def parse_runbook(data: bytes, path: Path) -> Runbook | None:
     """None for a file that is about no tool call, as most episodes are."""
     document = parse_document(data, path)
-    written = {"id": path.stem} | document.fields
+    written: dict[str, Any] = {"id": path.stem} | document.fields
     for key in _MATCH_KEYS:  # also as `match.key`, or with its indentation lost
         if value := written.get(f"match.{key}", written.get(key)):
             if not isinstance(written.setdefault("match", {}), dict):

@@ -44,9 +44,8 @@ class RunbookGate(Gate):
         workspace: Workspace,
         shield: ShieldGate,
         context: Callable[[], Sequence[Message]],
-        redactor: Redactor | None = None,
+        redactor: Redactor,
     ) -> None:
-        redactor = redactor or Redactor(workspace.secrets.files, os.environ)
         self._project, self._paths, self._shield, self._redactor = project, workspace.paths, shield, redactor
         self.settings = project.settings.runbooks
         self.switch: bool | None = None  # `/runbooks on` or `off`, which outranks the settings
