@@ -26,6 +26,7 @@ from safe_agent.ui.session import Build, Session
 
 _FRAME_SECONDS = 1 / 30
 _SPINNER_SECONDS = 0.1
+_LONGEST_PAUSE = 0.4
 
 
 class AgentApp(App[None], inherit_bindings=False):
@@ -91,7 +92,7 @@ class AgentApp(App[None], inherit_bindings=False):
         return self.editor.text
 
     def restore(self, texts: list[str]) -> None:
-        if texts:
+        if texts and self.is_running:
             self.editor.put("\n".join(filter(None, [*texts, self.editor.draft])))
 
     async def copy(self, text: str) -> None:
@@ -106,13 +107,14 @@ class AgentApp(App[None], inherit_bindings=False):
         self.exit(return_code=code)
 
     def redraw(self) -> None:
-        # Slow frames come less often, so that most of the time is always left for keys.
-        self._draw_in(min(max(_FRAME_SECONDS - self._since_frame(), 3 * self._frame_cost), _SPINNER_SECONDS))
+        self._draw_in(_FRAME_SECONDS - self._since_frame())
 
     def _since_frame(self) -> float:
         return time.monotonic() - self._frame_time
 
     def _draw_in(self, seconds: float) -> None:
+        # Slow frames come less often, so that most of the time is always left for keys.
+        seconds = max(seconds, min(4 * self._frame_cost, _LONGEST_PAUSE) - self._since_frame())
         loop = asyncio.get_running_loop()
         if self._next_frame is None or loop.time() + seconds < self._next_frame.when():
             if self._next_frame:

@@ -90,7 +90,6 @@ class Keys:
 
     def _send(self) -> None:
         self._close_completions()
-        self._scene.viewport.top = None
         if line := self._editor.take().strip():
             self._session.send(line)
 
@@ -112,10 +111,9 @@ class Keys:
     def _control_c(self, again: bool) -> None:
         if again:
             self._terminal.leave()
-        elif not self._escape() and self._editor.text:
+        elif not self._escape():
             self._editor.put("")
-        else:
-            self._scene.hint = _QUIT_HINT
+        self._scene.hint = _QUIT_HINT
 
     def _cycle_mode(self) -> None:
         async def cycle() -> None:
@@ -161,7 +159,8 @@ class Keys:
 
     async def _complete(self, key: str) -> bool:
         if key in ("tab", "enter") and self._completing:
-            _, late = await asyncio.wait([self._completing], timeout=_COMPLETION_WAIT)
+            patience = _COMPLETION_WAIT if self._session.ready.is_set() else 0
+            _, late = await asyncio.wait([self._completing], timeout=patience)
             if late:
                 self._close_completions()
             if self._scene.dialogs.front:  # a question opened meanwhile

@@ -32,7 +32,8 @@ Editor > .text-area--cursor, Editor > .text-area--selection {
 """
 
 _COMPLETION_ROWS = 8
-_KEPT_TRANSCRIPT = 0.1  # of the screen's height, behind a dialog
+_DIALOG_SHARE = 0.8  # of a tall screen
+_SMALL_SCREEN = 24  # rows, all but one of which a dialog may take
 
 
 class Block(Widget):
@@ -87,7 +88,7 @@ class MainScreen(Screen[None]):
         status = [paint.rule(width), *status_lines(paint, width, scene.project.state)]
         self._transcript.update()
         if dialog:
-            room = height - len(status) - int(height * _KEPT_TRANSCRIPT)
+            room = max(min(height, _SMALL_SCREEN) - 1, int(height * _DIALOG_SHARE)) - len(status)
             room -= max(editor.size.height, 1) + 1 if drafting else 0
             panel = dialog.draw(paint, width, room) + ([paint.rule(width)] if drafting else [])
         else:
@@ -111,7 +112,9 @@ class MainScreen(Screen[None]):
             title = [progress_text(paint, scene.activity or scene.feed.doing, time.monotonic() - since)]
         else:
             title = [paint.text((f"{scene.activity}…", "accent"))] if scene.activity else []
-        tasks = task_lines(paint, width, scene.project.state.saved.get("todos", ()), max(height // 6, 1))
+        tasks = task_lines(
+            paint, width, scene.project.state.saved.get("todos", ()), height // 6 if since else 0
+        )
         queued = queued_lines(paint, width, self._session.queued)
         hint = paint.wrap(width, (scene.hint, "thought"), first="  ")  # also the gap below the transcript
         return [*hint, *tasks, *queued, paint.rule(width, *title, right=note)]

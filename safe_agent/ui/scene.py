@@ -51,7 +51,7 @@ class Scene:
         if isinstance(event, events.Activity):
             self.activity = event.text
         elif isinstance(event, events.ConversationReplaced):
-            self.feed.replace(self.messages(), self.title)
+            self.feed.restart(self.messages(), self.title)
             self.viewport.top = None
         else:
             self.feed.take(event)

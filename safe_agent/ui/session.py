@@ -10,35 +10,28 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
 from safe_agent.core.errors import UserError
 from safe_agent.core.events import Notice
 from safe_agent.core.messages import ToolCall
 from safe_agent.core.protocols import Frontend
 from safe_agent.core.text import visible
-from safe_agent.ui.dialogs.menu import Option, Picker
-from safe_agent.ui.editor.completion import OWN_COMMANDS, Completer
+from safe_agent.ui.draw.code import lexer_for
+from safe_agent.ui.editor.completion import Completer
 from safe_agent.ui.editor.history import History
-from safe_agent.ui.key_help import KEYS
+from safe_agent.ui.replies import present
 from safe_agent.ui.scene import Scene, Terminal
-from safe_agent.ui.transcript.entries import Drawn, Prompt
-from safe_agent.ui.transcript.notes import reply_lines
 
 if TYPE_CHECKING:
     from safe_agent.agent.runtime import Runtime
-    from safe_agent.commands.base import Reply
 
 Build = Callable[[Frontend], "Runtime"]
-
-# Imported in the background, so that the first reply and the first slash do not wait for them.
-_WANTED_SOON = ("safe_agent.ui.draw.markdown", "pygments.lexers.python")
 
 
 class Session:
     def __init__(self, scene: Scene, terminal: Terminal, build: Build) -> None:
         self._scene, self._terminal, self._build = scene, terminal, build
         self.runtime: Runtime | None = None
+        self._building: asyncio.Task[Runtime] | None = None
         self.completer: Completer | None = None
         self.history = History(scene.project.folder)
         self.ready = asyncio.Event()
@@ -94,8 +87,10 @@ class Session:
             if not task.cancelling():
                 task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        if self.runtime:
-            await self.runtime.close()
+        if self._building:
+            await asyncio.wait([self._building])  # a thread cannot be cancelled
+            if not self._building.exception():
+                await self._building.result().close()
 
     async def _start(self) -> None:
         try:
@@ -111,8 +106,7 @@ class Session:
             while self._early and not (task.done() or runtime.turns.busy):
                 await asyncio.wait([task], timeout=0.02)
         self.ready.set()
-        for name in _WANTED_SOON:
-            await asyncio.to_thread(import_module, name)
+        await asyncio.to_thread(_warm_up)
 
     async def _start_runtime(self) -> Runtime:
         def build() -> Runtime:
@@ -120,7 +114,8 @@ class Session:
             import_module("safe_agent.commands.registry").commands(runtime)
             return runtime
 
-        runtime = self.runtime = await asyncio.to_thread(build)
+        self._building = asyncio.create_task(asyncio.to_thread(build))
+        runtime = self.runtime = await asyncio.shield(self._building)
         self._scene.messages = lambda: list(runtime.conversation.transcript)
         self._scene.title = partial(_title, runtime)
         await runtime.start()
@@ -135,6 +130,7 @@ class Session:
     def _begin(self, runtime: Runtime, line: str) -> asyncio.Task[None]:
         with suppress(UserError, OSError):  # told at the start; the prompt matters more than its history
             self.history.save(runtime.redactor.redact(line))
+        self._scene.viewport.top = None
         task = self.chore(self._run(runtime, line))
         self._work[task] = time.monotonic()
         task.add_done_callback(partial(self._ended, runtime))
@@ -148,27 +144,18 @@ class Session:
 
     async def _run(self, runtime: Runtime, line: str) -> None:
         from safe_agent.commands.registry import submit
+        from safe_agent.ui.welcome import choose_model, lacks_model
 
         if line.lower() == "/copy":
             await self._copy()
-            return
-        while reply := await submit(runtime, line):
-            if not reply.choices:
-                self._show(runtime.redactor.redact(line), reply)
-                return
-            title, _, explanation = reply.text.partition("\n")
-            options = [Option(choice.label, choice.line, choice.detail) for choice in reply.choices]
-            picked = await self._scene.dialogs.show(Picker(title, options, explanation))
-            if picked is None:
-                return
-            line = picked
-
-    def _show(self, line: str, reply: Reply) -> None:
-        feed = self._scene.feed
-        feed.add(Prompt(line))
-        for part in _with_own_help(reply) if line.lower() == "/help" else [reply]:
-            feed.add(Drawn(partial(reply_lines, part)))
-        feed.last_reply = reply.markdown or feed.last_reply
+        elif line.lower() == "/setup":
+            await choose_model(runtime, self._scene)
+        elif lacks_model(runtime) and not line.startswith(("/", "!")):
+            self._terminal.restore([line])
+            self._scene.hint = "There is no model to send this to. /setup chooses one."
+        else:
+            while line and (reply := await submit(runtime, line)):
+                line = await present(self._scene, runtime.redactor.redact(line), reply)
 
     async def _copy(self) -> None:
         if not self._scene.feed.last_reply:
@@ -182,10 +169,11 @@ class Session:
             self._scene.emit(Notice(self.runtime.redactor.redact(text) if self.runtime else text, "error"))
 
 
-def _with_own_help(reply: Reply) -> list[Reply]:
-    header, *rows = map(tuple, reply.rows)
-    rows += [(f"/{name}", summary) for name, summary in OWN_COMMANDS.items()]
-    return [replace(reply, rows=[header, *sorted(rows)]), replace(reply, text="", rows=KEYS)]
+def _warm_up() -> None:
+    """So that the first reply does not hold up the keyboard."""
+    import_module("safe_agent.ui.draw.markdown")
+    for language in ("python", "bash"):
+        lexer_for(language)
 
 
 def _explain(error: BaseException) -> str:

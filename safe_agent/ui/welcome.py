@@ -10,7 +10,7 @@ from safe_agent.ui.dialogs.field import Field, FieldDialog
 from safe_agent.ui.dialogs.menu import Option, Picker
 from safe_agent.ui.scene import Scene, Terminal
 
-_INTRODUCTION = "No model is set up yet. Pick where yours runs. /model changes it later."
+_INTRODUCTION = "Pick where your model runs. /setup comes back here, and /model switches."
 _OTHER = "Another model…"
 _WITHOUT_SANDBOX = (
     Option("Go on without commands", "go on", "file tools work, the shell refuses"),
@@ -21,9 +21,13 @@ _WITHOUT_SANDBOX = (
 
 async def prepare(runtime: Runtime, scene: Scene, terminal: Terminal) -> None:
     await offer_trust(runtime)
-    if runtime.model is runtime.client and runtime.client.problem:
-        await _choose_model(runtime, scene)
+    if lacks_model(runtime):
+        await choose_model(runtime, scene)
     await _offer_sandbox_fix(runtime.sandbox, scene, terminal)
+
+
+def lacks_model(runtime: Runtime) -> bool:
+    return runtime.model is runtime.client and bool(runtime.client.problem)
 
 
 async def _offer_sandbox_fix(sandbox: Sandbox, scene: Scene, terminal: Terminal) -> None:
@@ -40,7 +44,7 @@ async def _offer_sandbox_fix(sandbox: Sandbox, scene: Scene, terminal: Terminal)
         await sandbox.ready()
 
 
-async def _choose_model(runtime: Runtime, scene: Scene) -> None:
+async def choose_model(runtime: Runtime, scene: Scene) -> None:
     """Until a model has answered a real request, or the user gives up."""
     providers = {provider.label: provider for provider in PROVIDERS}
     options = [Option(label, label, _detail(runtime, provider)) for label, provider in providers.items()]
@@ -54,7 +58,8 @@ async def _choose_model(runtime: Runtime, scene: Scene) -> None:
             explanation = f"{label} did not work. {error}"
         finally:
             scene.emit(Activity(""))
-    scene.emit(Notice(runtime.client.problem, "warning"))
+    if lacks_model(runtime):
+        scene.emit(Notice(f"{runtime.client.problem}\nOr type /setup.", "warning"))
 
 
 def _detail(runtime: Runtime, provider: Provider) -> str:

@@ -75,3 +75,8 @@ def test_code_is_highlighted():
 def test_a_removed_line_that_looks_like_a_header_is_shown():
     diff = "--- a/q.sql\n+++ b/q.sql\n@@ -7,2 +7,2 @@\n keep\n--- comment\n+++ added\n"
     assert plain(diff_lines(PAINT, 40, diff)) == "   7   keep\n   8 - -- comment\n   8 + ++ added"
+
+
+def test_carriage_returns_show_only_where_line_ends_differ():
+    assert plain(diff_lines(PAINT, 40, "@@ -1 +1 @@\n-a\r\n+b\r\n", numbered=False)) == "- a\n+ b"
+    assert plain(diff_lines(PAINT, 40, "@@ -1 +1 @@\n-a\n+a\r\n", numbered=False)) == "- a\n+ a\\r"

@@ -121,6 +121,7 @@ async def test_a_long_command_says_that_there_is_more_and_is_shown_whole_before_
     async with open_tui() as tui:
         answer = await put(tui, about("echo start" + "\n" * 40 + "echo hidden-end"))
         assert "more lines" in tui.text and "it is risky" in tui.text and "hidden-end" not in tui.text
+        assert "permission: ask" in tui.text  # the status line still fits
         await tui.press("1")
         while "hidden-end" not in tui.text:
             assert not answer.done()

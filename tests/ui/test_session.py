@@ -136,17 +136,35 @@ async def test_parallel_children_each_show_what_they_are_doing():
 
 async def test_the_task_list_and_the_strict_state_are_in_sight():
     items = [{"text": "Find it", "status": "done"}, {"text": "Fix [/it", "status": "in_progress"}]
-    async with open_tui([tool_call("todo", items=items)]) as tui:
+    go_on = asyncio.Event()
+    async with open_tui([tool_call("todo", items=items), after(go_on, "Paused.")]) as tui:
         await tui.send("go")
-        await tui.sees("Tasks 1 of 2 done", "▸ Fix [/it")
+        await tui.sees("Tasks 1 of 2 done", "✓ Find it", "▸ Fix [/it")
+        go_on.set()
+        await tui.sees("Tasks 1 of 2 done · next: Fix [/it")
         tui.runtime.state.save("tainted", "a page gave orders")
         await tui.sees("strict: a page gave orders (/prompt-shield clear)")
 
 
+async def test_a_long_diff_opens_in_a_browser_that_typing_closes():
+    writes = [tool_call("write", path=f"{name}.txt", content=f"in {name}\n" * 30) for name in "ab"]
+    async with open_tui([writes], mode="auto") as tui:
+        await tui.send("go")
+        await tui.sees("2 changes")
+        await tui.send("/diff")
+        await tui.sees("File 1 of 2", "+ in a")
+        await tui.press("right")
+        await tui.sees("File 2 of 2", "+ in b")
+        await tui.type("next")
+        await tui.sees("› next")
+
+
 async def test_help_lists_the_keys_and_the_commands_of_the_tui():
-    async with open_tui(size=(100, 80)) as tui:
+    async with open_tui() as tui:
         await tui.send("/help")
-        await tui.sees("/copy", "/quit", "/theme", "ctrl+j")
+        await tui.sees("› /help", "/copy", "more below")
+        await tui.press("end")
+        await tui.sees("ctrl+j")
 
 
 async def test_the_last_reply_and_a_selection_are_copied():

@@ -33,6 +33,11 @@ async def test_a_key_is_never_on_screen_and_escape_goes_back():
         await tui.sees("Choose a model")
         await tui.press("escape")
         await tui.sees("ANTHROPIC_API_KEY")
+        await tui.idle()
+        await tui.send("hello")
+        await tui.sees("There is no model to send this to", "› hello")
+        await tui.press("ctrl+u", *"/setup", "enter")
+        await tui.sees("Choose a model")
 
 
 @pytest.mark.skipif("sys.platform != 'linux'")

@@ -7,18 +7,20 @@ while the user is writing a draft, and as a yes only after the whole command has
 import time
 from typing import NamedTuple
 
+from rich.text import Text
 from textual.events import Key
 
-from safe_agent.core.text import count
 from safe_agent.core.verdicts import Answer, Question
 from safe_agent.ui.dialogs.base import Dialog
+from safe_agent.ui.dialogs.diffs import Pager
 from safe_agent.ui.dialogs.field import Field
 from safe_agent.ui.draw.painter import Lines, Painter, Part
-from safe_agent.ui.draw.question import facts_lines, file_lines, rules_lines
+from safe_agent.ui.draw.question import facts_lines, rules_lines
 
 QUIET_SECONDS = 0.4
 
-_COLUMN = 29
+_COLUMN = 28
+_WIDE_ENOUGH = 77
 _ANSWER_ROWS = 3
 
 
@@ -49,9 +51,7 @@ class QuestionDialog(Dialog[Answer]):
         ordinary = question.reasons and all(reason.routine for reason in question.reasons)
         self._index = [offer.answer for offer in self._offers].index(Answer(bool(ordinary)))
         self._note: Field | None = None
-        self._file = self._top = 0
-        self._page = 1
-        self._facts_in_sight = False
+        self._pager = Pager(question.diffs)
         self._quiet_since: float | None = None  # None until it is on screen
 
     def uncovered(self) -> None:
@@ -65,7 +65,7 @@ class QuestionDialog(Dialog[Answer]):
         return was_open
 
     def scroll(self, lines: int) -> None:
-        self._top = max(self._top + lines, 0)
+        self._pager.scroll(lines)
 
     def paste(self, text: str) -> bool:
         if self._note:
@@ -81,8 +81,7 @@ class QuestionDialog(Dialog[Answer]):
             self._note.press(key)
             return True
         if key.key in ("pageup", "pagedown"):
-            self.scroll(self._page if key.key == "pagedown" else -self._page)
-            return True
+            return self._pager.press(key.key)
         if self._settled_at(key.time):
             if key.key == "tab":
                 self.drafting = not self.drafting
@@ -106,23 +105,18 @@ class QuestionDialog(Dialog[Answer]):
             self._confirm()
         elif key in ("up", "down"):
             self._index = (self._index + (1 if key == "down" else -1)) % len(self._offers)
-        elif key in ("left", "right") and self.question.diffs:
-            self._file = (self._file + (1 if key == "right" else -1)) % len(self.question.diffs)
-            self._top = 0
-        elif key in ("home", "end"):
-            self._top = 0 if key == "home" else 1 << 30
         elif key in [str(number + 1) for number in range(len(self._offers))]:
             self._index = int(key) - 1
         else:
-            return False
+            return self._pager.press(key)
         return True
 
     def _confirm(self) -> None:
         answer = self._offers[self._index].answer
         if answer is None:
             self._note = Field("tell the model what to do instead")
-        elif answer.allowed and not self._facts_in_sight:
-            self.scroll(self._page)
+        elif answer.allowed and not self._pager.opening_seen:
+            self._pager.press("pagedown")
         else:
             self.finish(answer)
 
@@ -133,43 +127,30 @@ class QuestionDialog(Dialog[Answer]):
         rules = rules_lines(paint, width, question.grants)
         if len(rules) > _ANSWER_ROWS:  # too many to keep beside the answers, so they scroll with the rest
             facts, rules = facts + rules, []
-        file = paint.cached(
-            (question, width, self._file), lambda: file_lines(paint, width, question, self._file)
-        )
         answers = self._note.draw(paint, width) if self._note else self._answers(paint, width)
-        footer = [*answers, *rules, paint.row(width, "  ", self._hint())]
-        body = facts + file
-        room = max(height - len(footer) - 2, 1)
-        self._page = max(room - 1, 1)
-        self._top = min(self._top, max(len(body) - room, 0))
-        self._facts_in_sight = self._facts_in_sight or self._top + room >= len(facts)
-        above, below = self._top, len(body) - self._top - room
         asker = question.caller.partition("agent:")[2]
-        title = [(question.title, "caution"), (f"  asked by {asker}" if asker else "", "muted")]
-        return [
-            paint.rule(width, *title, right=f"↑ {count(above, 'line')}" if above else "", style="warning"),
-            *body[self._top : self._top + room],
-            paint.rule(width, right=f"↓ {count(below, 'more line')} · pgdn" if below > 0 else ""),
-            *footer,
-        ]
+        title = paint.text((question.title, "caution"), (f"  asked by {asker}" if asker else "", "muted"))
+        lines = self._pager.draw(paint, width, height - len(answers) - len(rules) - 1, title, facts)
+        return [*lines, *answers, *rules, paint.row(width, "  ", self._hint())]
 
     def _answers(self, paint: Painter, width: int) -> Lines:
-        cells: list[Part] = []
-        for index, offer in enumerate(self._offers):
-            label = f"{index + 1} {offer.label}"
-            marker = "❯" if index == self._index else " "
-            if self.drafting or not self.settled:
-                cells.append(paint.text((f"{marker} {label} ", "muted")))
-            elif index == self._index:
-                cells.append(paint.text((marker, "heading"), (f" {label} ", "chosen")))
-            else:
-                cells.append(paint.text("  ", (f"{index + 1} ", "muted"), f"{offer.label} "))
-        rows = _ANSWER_ROWS if self.question.grants else 1
-        rows = rows if width >= 78 else len(cells)
-        padded = [paint.text(cell) for cell in cells]
-        for cell in padded[: -rows if rows == 1 else 2 * rows]:
-            cell.pad_right(_COLUMN - cell.cell_len - 1 if rows == _ANSWER_ROWS else 2)
-        return [paint.row(width, *padded[row::rows]) for row in range(rows)]
+        """In columns of allows and denials where they fit, else one under the other."""
+        cells = [self._cell(paint, index) for index in range(len(self._offers))]
+        if width < _WIDE_ENOUGH:
+            return [paint.row(width, cell) for cell in cells]
+        if not self.question.grants:
+            return [paint.row(width, *(paint.text(cell, "  ") for cell in cells))]
+        for cell in cells[:-1]:
+            cell.pad_right(_COLUMN - cell.cell_len)
+        return [paint.row(width, *cells[row::_ANSWER_ROWS]) for row in range(_ANSWER_ROWS)]
+
+    def _cell(self, paint: Painter, index: int) -> Text:
+        number, label, chosen = f" {index + 1} ", f"{self._offers[index].label} ", index == self._index
+        if self.drafting or not self.settled:
+            return paint.text((f"{'❯' if chosen else ' '}{number}{label}", "muted"))
+        if chosen:
+            return paint.text(("❯", "heading"), (number + label, "chosen"))
+        return paint.text(" ", (number, "muted"), label)
 
     def _hint(self) -> Part:
         escape = "esc stops the turn" if self.question.caller else "esc declines"
@@ -181,7 +162,7 @@ class QuestionDialog(Dialog[Answer]):
         answer = self._offers[self._index].answer
         enter = (
             "enter shows the rest"
-            if answer and answer.allowed and not self._facts_in_sight
+            if answer and answer.allowed and not self._pager.opening_seen
             else "enter answers"
         )
         return f"↑↓ or 1-{len(self._offers)} choose · {enter} · {files}{escape}", "muted"

@@ -1,13 +1,19 @@
 """Highlighted code and coloured diffs."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from safe_agent.core.messages import ChangeSummary
 from safe_agent.ui.draw.painter import Lines, Painter
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 _CHUNK = 80  # lines highlighted at a time, so that a growing block costs the same in each frame
 _LONGEST_HIGHLIGHTED = 20_000  # characters; some lexers are slow on minified code
@@ -21,7 +27,7 @@ _TOKEN_STYLES = (
     ("Token.Generic.Deleted", "error"),
     *((f"Token.Name.{kind}", "name") for kind in ("Function", "Class", "Builtin", "Decorator", "Tag")),
 )
-_CHANGE_MARKS = {"created": ("+", "success"), "modified": ("~", "warning"), "deleted": ("-", "error")}
+CHANGE_MARKS = {"created": ("+", "success"), "modified": ("~", "warning"), "deleted": ("-", "error")}
 _DIFF_STYLES = {"+": ("success", "added"), "-": ("error", "removed")}
 
 
@@ -34,16 +40,18 @@ def code_lines(paint: Painter, width: int, code: str, language: str) -> Lines:
     return [line for chunk in chunks for line in paint.cached((chunk, language, width), partial(draw, chunk))]
 
 
-def _highlight(paint: Painter, code: str, language: str) -> Text:
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
+@lru_cache(maxsize=64)
+def lexer_for(language: str) -> Lexer | None:
+    """Only pygments' own: searching for plug-ins is slow, and would run other people's code."""
+    from pygments.lexers import get_all_lexers, get_lexer_by_name
 
+    known = any(language.lower() in aliases for _, aliases, _, _ in get_all_lexers(plugins=False))
+    return get_lexer_by_name(language) if known else None
+
+
+def _highlight(paint: Painter, code: str, language: str) -> Text:
     text = paint.text(code)
-    if not language or len(code) > _LONGEST_HIGHLIGHTED:
-        return text
-    try:
-        lexer = get_lexer_by_name(language)
-    except ClassNotFound:
+    if len(code) > _LONGEST_HIGHLIGHTED or not (lexer := lexer_for(language)):
         return text
     # The lexer only colours spans of the text, so it cannot drop or change any of it.
     for start, token, value in lexer.get_tokens_unprocessed(text.plain + "\n"):
@@ -54,8 +62,9 @@ def _highlight(paint: Painter, code: str, language: str) -> Text:
 
 
 def change_text(paint: Painter, change: ChangeSummary) -> Text:
-    mark, style = _CHANGE_MARKS[change.kind]
-    note = change.note if change.kind == "modified" else f"{change.kind} {change.note}"
+    mark, style = CHANGE_MARKS[change.kind]
+    note = change.note.removeprefix("+0 ").removesuffix(" -0")
+    note = note if change.kind == "modified" else f"{change.kind} {note}"
     return paint.text((f"{mark} ", style), (change.path, "bold"), (f"  {note}".rstrip(), "muted"))
 
 
@@ -72,7 +81,12 @@ def diff_lines(paint: Painter, width: int, diff: str, numbered: bool = True) -> 
     lines: Lines = []
     old = new = 0
     in_hunk = False
-    for line in diff.removesuffix("\n").split("\n") if diff else ():
+    source = diff.removesuffix("\n").split("\n") if diff else []
+    content = [
+        line for line in source if line.startswith(("+", "-", " ")) and line[:4] not in ("--- ", "+++ ")
+    ]
+    line_end = "\r" if all(line.endswith("\r") for line in content) else ""  # shown where line ends differ
+    for line in source:
         if header := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
             old, new = int(header[1]), int(header[2])
             lines += [paint.row(width, ("   ⋮", "muted"))] if in_hunk else []
@@ -82,7 +96,7 @@ def diff_lines(paint: Painter, width: int, diff: str, numbered: bool = True) -> 
             colour, background = _DIFF_STYLES.get(sign, ("", ""))
             number = f"{old if sign == '-' else new:>4} " if numbered else ""
             gutter = paint.text((number, "muted"), (f"{sign} ", colour))
-            wrapped = paint.wrap(width, (line[1:].removesuffix("\r"), colour), first=gutter)
+            wrapped = paint.wrap(width, (line[1:].removesuffix(line_end), colour), first=gutter)
             lines += paint.fill(wrapped, width, background) if background else wrapped
             old, new = old + (sign != "+"), new + (sign != "-")
         elif in_hunk or not line.startswith(("--- ", "+++ ")):

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import PurePath
+
+from textual.strip import Strip
 
 from safe_agent.core.text import count
-from safe_agent.core.verdicts import Question
-from safe_agent.ui.draw.code import change_lines, change_text, diff_lines
-from safe_agent.ui.draw.painter import BLANK, Lines, Painter
+from safe_agent.core.verdicts import FileDiff, Question
+from safe_agent.ui.draw.code import CHANGE_MARKS, change_text, diff_lines
+from safe_agent.ui.draw.painter import Lines, Painter, Part
 
 _TALL_SUBJECT = 4  # lines
-_LISTED_FILES = 5
+_NAMED_FILES = 20
 
 
 def facts_lines(paint: Painter, width: int, question: Question) -> Lines:
@@ -17,8 +20,10 @@ def facts_lines(paint: Painter, width: int, question: Question) -> Lines:
     subject = _subject_lines(paint, width, question)
     reasons: Lines = []
     for reason, routine in dict.fromkeys((verdict.reason, verdict.routine) for verdict in question.reasons):
-        mark, style = ("· ", "muted") if routine else ("! ", "warning")
-        reasons += paint.wrap(width, (reason, style), first=(mark, style))
+        if routine and question.diffs:  # the diffs say the rest
+            reasons.append(paint.row(width, (f"· {reason}", "muted")))
+        else:
+            reasons += paint.wrap(width, (reason, "warning"), first=("! ", "warning"))
     return reasons + subject if len(subject) > _TALL_SUBJECT else subject + reasons
 
 
@@ -38,26 +43,25 @@ def _subject_lines(paint: Painter, width: int, question: Question) -> Lines:
     return [line for text in source for line in paint.wrap(width, text, first="  ", rest=broken)]
 
 
-def file_lines(paint: Painter, width: int, question: Question, index: int) -> Lines:
-    """The files around the chosen one, and its diff."""
-    diffs = question.diffs
+def file_lines(paint: Painter, width: int, diffs: Sequence[FileDiff], index: int) -> Lines:
+    """The chosen file's diff, under a row of its neighbours."""
     if not diffs:
         return []
-    if len(diffs) == 1:
-        listing = change_lines(paint, width - 2, [diffs[0].change], 1)
-        return [*paint.indent(listing, "  "), *diff_lines(paint, width, diffs[0].text)]
-    start = max(0, min(index - _LISTED_FILES // 2, len(diffs) - _LISTED_FILES))
-    lines = [BLANK, paint.row(width, (f"  File {index + 1} of {len(diffs):,}{_tally(question)}", "muted"))]
-    for number, diff in enumerate(diffs[start : start + _LISTED_FILES], start):
-        marker = ("▸ ", "heading") if number == index else "  "
-        lines += paint.wrap(width, change_text(paint, diff.change), first=marker)
-    return lines + diff_lines(paint, width, diffs[index].text)
+    tabs = [_tabs(paint, width, diffs, index)] if len(diffs) > 1 else []
+    heading = paint.wrap(width, change_text(paint, diffs[index].change), first="  ")
+    return tabs + heading + diff_lines(paint, width, diffs[index].text)
 
 
-def _tally(question: Question) -> str:
-    """Deletions are told even where the list has no room for them."""
-    deleted = sum(diff.change.kind == "deleted" for diff in question.diffs)
-    return f" · {count(deleted, 'deletion')}" if deleted else ""
+def _tabs(paint: Painter, width: int, diffs: Sequence[FileDiff], index: int) -> Strip:
+    names: list[Part] = []
+    start = max(index - 1, 0)
+    for number, diff in enumerate(diffs[start : start + _NAMED_FILES], start):
+        mark, style = CHANGE_MARKS[diff.change.kind]
+        name = PurePath(diff.change.path).name
+        names += ["  ", (f"{mark} ", style), (name, "chosen" if number == index else "muted")]
+    deleted = sum(diff.change.kind == "deleted" for diff in diffs)  # told even where the row has no room
+    tally = f" {count(deleted, 'deletion')} " if deleted else ""
+    return paint.row(width, (f"  File {index + 1} of {len(diffs):,}", "bold"), *names, right=(tally, "error"))
 
 
 def rules_lines(paint: Painter, width: int, grants: Sequence[str]) -> Lines:

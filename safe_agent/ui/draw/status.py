@@ -45,16 +45,14 @@ def _use(paint: Painter, state: State) -> Text:
 
 
 def task_lines(paint: Painter, width: int, tasks: Sequence[Mapping[str, str]], room: int) -> Lines:
-    """The tasks around the first that is not done. A finished list is no longer shown."""
+    """Up to `room` tasks around the first that is not done. A finished list is no longer shown."""
     unfinished = [index for index, task in enumerate(tasks) if task["status"] != "done"]
     if not unfinished:
         return []
-    start = max(0, min(unfinished[0] - 1, len(tasks) - room))
-    lines = [
-        paint.row(
-            width, ("  Tasks", "bold"), (f" {len(tasks) - len(unfinished)} of {len(tasks)} done", "muted")
-        )
-    ]
+    tally = f" {len(tasks) - len(unfinished)} of {len(tasks)} done"
+    upcoming = "" if room else f" · next: {tasks[unfinished[0]]['text']}"
+    lines = [paint.row(width, ("  Tasks", "bold"), (tally + upcoming, "muted"))]
+    start = max(0, min(unfinished[0] - (room > 1), len(tasks) - room))
     for task in tasks[start : start + room]:
         mark, style = _TASK_MARKS[task["status"]]
         lines.append(paint.row(width, (f"  {mark} {task['text']}", style)))

@@ -14,7 +14,12 @@ from safe_agent.ui.dialogs.menu import Menu, Option
 if TYPE_CHECKING:
     from safe_agent.agent.runtime import Runtime
 
-OWN_COMMANDS = {"copy": "Copy the last reply", "quit": "Leave safe-agent", "exit": "Leave safe-agent"}
+OWN_COMMANDS = {
+    "copy": "Copy the last reply",
+    "setup": "Set up a hosted or a local model",
+    "quit": "Leave safe-agent",
+    "exit": "Leave safe-agent",
+}
 
 _MOST_FILES = 50
 _FILES_AT_A_TIME = 2000  # between looks at the keyboard

@@ -21,6 +21,7 @@ _MARKS = {
     "cancelled": ("■", "muted"),
     "unknown": ("?", "warning"),
 }
+_LABELS = {"bash": "$", "run_subagent": "agent", "secure_web_search": "web search"}
 _QUIET_TOOLS = ("read", "grep", "find", "ls", "todo", "edit", "write", "run_subagent")  # when they succeed
 _LIVE_CHARACTERS = 8000
 _FOLDED_LINES = 4
@@ -67,7 +68,7 @@ class Call(Entry):
     def heading(self, paint: Painter, width: int, expanded: bool = False) -> Lines:
         result, name = self.result, self.call.name
         mark, style = _MARKS[result.status if result else "running"]
-        start = paint.text((f"{mark} ", style), ("$" if name == "bash" else name, "bold"), " ")
+        start = paint.text((f"{mark} ", style), (_LABELS.get(name, name), "bold"), " ")
         title = self._title().strip()
         if expanded:
             return paint.wrap(width, title, first=start, rest="    ")
@@ -123,7 +124,8 @@ class Call(Entry):
         # A command's outcome is at the end of its output, anything else's at the start.
         from_end = self.call.name == "bash" and not denied
         shown = source if len(source) <= limit else source[1 - limit :] if from_end else source[: limit - 1]
-        lines = [line for text in shown for line in paint.wrap(width, (text[: width * 3], style))]
+        shown = [text if len(text) < 3 * width else f"{text[: 2 * width]}…" for text in shown]
+        lines = paint.wrap(width, ("\n".join(shown), style)) if shown else []
         if len(shown) == len(source):
             return lines
         more = _more(paint, width, len(source) - len(shown))

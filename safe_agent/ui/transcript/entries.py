@@ -43,8 +43,8 @@ class Entry(ABC):
 class Drawn(Entry):
     """Whatever never changes and does not fold."""
 
-    def __init__(self, draw: Callable[[Painter, int], Lines], compact: bool = False) -> None:
-        self._draw, self.compact = draw, compact
+    def __init__(self, draw: Callable[[Painter, int], Lines]) -> None:
+        self._draw = draw
 
     def draw(self, paint: Painter, width: int, expanded: bool) -> Lines:
         return self._draw(paint, width)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from safe_agent.core import events
 from safe_agent.core.effects import MODEL
 from safe_agent.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
@@ -15,6 +17,7 @@ class Feed:
     def __init__(self, folder: str) -> None:
         self.entries: list[Entry] = [Drawn(partial(welcome_lines, folder))]
         self.last_reply = ""
+        self.in_turn = False
         self._speech: Speech | None = None  # the reply that is streaming
         self._running: dict[str, tuple[Call, Call]] = {}  # by id: the call, and the row that shows it
 
@@ -48,11 +51,14 @@ class Feed:
                 self._finish(result)
             case events.Notice():
                 self.add(Drawn(partial(notice_lines, event)))
+            case events.TurnStarted():
+                self.in_turn = True
             case events.TurnEnded():
+                self.in_turn = False
                 self._settle("", "")
                 self.add(Drawn(partial(ending_lines, event)))
 
-    def replace(self, messages: Sequence[Message], title: Callable[[ToolCall], str]) -> None:
+    def restart(self, messages: Sequence[Message], title: Callable[[ToolCall], str]) -> None:
         """Start again from a session's messages. Nothing is drawn until it comes on screen."""
         del self.entries[1:]
         self.last_reply, self._speech, self._running = "", None, {}
@@ -101,5 +107,6 @@ class Feed:
     def _finish(self, result: ToolResult) -> None:
         if result.call_id in self._running:
             row, shown = self._running.pop(result.call_id)
-            row.finish(result)
+            # No session holds a child's output, so keeping it here would make memory grow.
+            row.finish(result if row is shown else replace(result, text=result.text[:500], images=()))
             shown.changed()

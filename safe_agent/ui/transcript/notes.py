@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 from safe_agent import __version__
 from safe_agent.core.events import Notice, TurnEnded
 from safe_agent.core.text import count
-from safe_agent.ui.draw.code import change_lines, change_text, diff_lines
+from safe_agent.ui.draw.code import change_lines
 from safe_agent.ui.draw.painter import BLANK, Lines, Painter
+from safe_agent.ui.draw.question import file_lines
 
 if TYPE_CHECKING:
     from safe_agent.commands.base import Reply
 
 _NOTICE_MARKS = {"info": ("· ", "muted"), "warning": ("! ", "warning"), "error": ("✗ ", "error")}
-_LISTED_CHANGES = 8
+_LISTED_CHANGES = 4
 
 
 def welcome_lines(folder: str, paint: Painter, width: int) -> Lines:
@@ -47,10 +48,7 @@ def reply_lines(reply: Reply, paint: Painter, width: int) -> Lines:
         paint.wrap(width, (reply.text, "error" if reply.failed else "")) if reply.text else [],
         table_lines(paint, width, [list(map(paint.text, row)) for row in reply.rows]) if reply.rows else [],
         Document(paint, width).lines(reply.markdown),
-        *(
-            paint.wrap(width, change_text(paint, diff.change)) + diff_lines(paint, width, diff.text)
-            for diff in reply.diffs
-        ),
+        [line for diff in reply.diffs for line in file_lines(paint, width, [diff], 0)],
     ]
     lines = [line for part in parts if part for line in (BLANK, *part)][1:]
     return paint.indent(lines, ("✗ ", "error") if reply.failed else "  ")
