@@ -16,7 +16,7 @@ from tests.workspace.faults import in_own_namespace
 from tests.workspace.support import Bench, redo, undo
 
 ROUNDS = 40
-INSTALL = "mkdir -p node_modules/p{1..500}/lib; for d in node_modules/*; do touch $d/lib/f{1..40}.js; done"  # 20,000
+INSTALL = "mkdir -p node_modules/p{1..500}/lib; for d in node_modules/*; do touch $d/lib/f{1..40}.js; done"
 
 
 def make_project(root, files):

@@ -39,18 +39,19 @@ class CacheLayer:
     def keep(self, caches: Iterable[tuple[Path, Path | None]]) -> None:
         """Take over what a command wrote. A cache is only ever a help, so one that fails is dropped."""
         for real, staged in caches:
-            self._layer = layer = self._layer or self._scratch.folder("caches")
-            place = layer / real.relative_to(self._root)
-            if staged is None or not is_folder(look(real.parent)):
-                self._drop(real, layer)
-                continue
-            try:
+            with suppress(OSError):
+                self._layer = self._layer or self._scratch.folder("caches")
+                self._keep(real, staged, self._layer)
+
+    def _keep(self, real: Path, staged: Path | None, layer: Path) -> None:
+        if staged and is_folder(look(real.parent)):
+            with suppress(OSError):
                 mirror_folders(self._root, layer, real.parent)
-                _merge(staged, place)
+                _merge(staged, layer / real.relative_to(self._root))
                 os.utime(layer)
                 self._kept[str(real)] = layer.stat().st_ctime_ns
-            except OSError:
-                self._drop(real, layer)
+                return
+        self._drop(real, layer)
 
     def _check(self, folder: Path, layer: Path) -> None:
         if not is_within(folder, self._root):

@@ -119,7 +119,7 @@ class Comparison:
                 os.unlink(item.path)
         before = read_tree(place.real) if is_folder(real) else self._before(place, real, "generated")
         after = read_tree(place.staged)
-        if before != after or not after.files:
+        if before != after:
             self._add(place, real, before, after, "generated", place.generated)
 
     def _put_file(self, place: _Place, status: os.stat_result) -> None:

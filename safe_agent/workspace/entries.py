@@ -65,22 +65,24 @@ def read_entry(path: Path, hashed: bool = True) -> Entry | None:
     if not stat.S_ISREG(status.st_mode):
         return Entry("special")
     if hashed and status.st_size <= HASHED_BYTES:
-        with suppress(PermissionError), open(path, "rb", opener=_open_plainly) as file:
+        with suppress(PermissionError), open(path, "rb", opener=open_plainly) as file:
             return Entry("file", mode, status.st_size, blob_id(file.read()))
     return Entry("file", mode, status.st_size, f"@{status.st_mtime_ns}")
 
 
 def read_tree(folder: Path) -> Entry:
     """Tool caches do not count, so that merely using a folder does not make it another one."""
-    fingerprint = size = files = 0
-    start = len(str(folder))
+    lines, size, files, start = [], 0, 0, len(str(folder))
     for item in walk(folder, caches=False):
-        if not item.is_dir(follow_symlinks=False):
-            status = item.stat(follow_symlinks=False)
-            facts = f"{item.path[start:]}\0{status.st_size}\0{0 if item.is_symlink() else status.st_mtime_ns}"
-            fingerprint ^= int.from_bytes(hashlib.blake2b(os.fsencode(facts), digest_size=16).digest())
+        status = item.stat(follow_symlinks=False)
+        if stat.S_ISDIR(status.st_mode):
+            lines.append(f"{item.path[start:]}\0{status.st_mode & 0o77}")
+        elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+            version = os.readlink(item.path) if item.is_symlink() else status.st_mtime_ns
+            lines.append(f"{item.path[start:]}\0{status.st_mode}\0{status.st_size}\0{version}")
             size, files = size + status.st_size, files + 1
-    return Entry("tree", 0, size, f"{fingerprint:x}", files)
+    fingerprint = blob_id(os.fsencode("\0".join(sorted(lines))))
+    return Entry("tree", folder.stat().st_mode & 0o77, size, fingerprint, files)
 
 
 def walk(folder: str | Path, caches: bool = True) -> Iterator[os.DirEntry[str]]:
@@ -133,14 +135,15 @@ def pinned(path: Path) -> Iterator[Path]:
 def open_file(path: Path) -> BinaryIO:
     """Open the regular file at a real path for reading."""
     with pinned(path) as alias:
-        file = open(alias, "rb", opener=_open_plainly)  # noqa: SIM115
+        file = open(alias, "rb", opener=open_plainly)  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(errno.EINVAL, "Not a regular file", str(path))
     return file
 
 
-def _open_plainly(path: str, flags: int) -> int:
+def open_plainly(path: str, flags: int) -> int:
+    """An `opener` that follows no link and waits for no pipe."""
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
@@ -149,11 +152,13 @@ def copy(source: Path, target: Path) -> None:
     if not is_folder(look(source)):
         shutil.copy2(source, target, follow_symlinks=False)
         return
-    target.mkdir(source.stat().st_mode | 0o700)
+    target.mkdir()
+    target.chmod(source.stat().st_mode | 0o700)
     for item in walk(source):
         inner = f"{target}{item.path[len(str(source)) :]}"
         if item.is_dir(follow_symlinks=False):
-            os.mkdir(inner, item.stat().st_mode | 0o700)
+            os.mkdir(inner)
+            os.chmod(inner, item.stat().st_mode | 0o700)
         elif item.is_symlink() or item.is_file():
             shutil.copy2(item.path, inner, follow_symlinks=False)
 

@@ -69,9 +69,10 @@ class History:
                     raise Conflict(conflicts)
                 landing.apply(header)
             name = next(reversed(self._records()))
-            if not changes:
-                forget(self._store / name)
-            self._prune()
+            with suppress(OSError):  # it has landed, and must be reported so
+                if not changes:
+                    forget(self._store / name)
+                self._prune()
             return name
 
     def unkept(self, changes: ChangeSet) -> list[Change]:

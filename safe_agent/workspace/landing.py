@@ -6,6 +6,7 @@ written, recovery takes the steps back. After that it only tidies up. The caller
 
 import errno
 import os
+import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -77,7 +78,7 @@ class Landing:
         try:
             for change in (change for change in self._changes if change.role != "object"):
                 if change.old and change.path not in self._unkept:
-                    duplicate(change.old, self._folder / str(len(self._steps)))
+                    shutil.move(change.old, self._folder / str(len(self._steps)))
                 self._steps.append(_step(change, change.before))
             self._commit(header, steps=b"".join(map(journal.encode, self._steps)))
         except BaseException:

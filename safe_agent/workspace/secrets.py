@@ -27,6 +27,10 @@ class _Note(Record):
     secret: str = ""
     protected: str = ""
     target: str = ""  # of a link, which passes both on
+    itemised: bool = False
+
+
+_PARTLY_EXPOSED = _Note(itemised=True)  # a secret folder that is judged file by file
 
 
 class SecretIndex:
@@ -179,6 +183,7 @@ class SecretIndex:
                 status = os.lstat(path)
                 is_dir = stat.S_ISDIR(status.st_mode)
                 notable = self._filter(parent)(name) or status.st_ino in self._inodes
+                notable = notable or stat.S_ISLNK(status.st_mode)
                 if self._examine(path, is_dir, bool(notable)) and path not in self._subfolders:
                     self._subfolders[parent].add(path)
                     fresh.append(path)
@@ -213,9 +218,10 @@ class SecretIndex:
                     self._notes[folder] = _Note(_UNLISTED)
                 continue
             inner = self._subfolders[folder] = set()
-            is_notable = self._filter(folder)
+            is_notable, links = self._filter(folder), tables.DEPENDENCIES.isdisjoint(folder.split("/"))
             for item in items:
                 notable = bool(is_notable(item.name)) or item.inode() in self._inodes
+                notable = notable or (links and item.is_symlink())
                 is_dir = item.is_dir(follow_symlinks=False)
                 if (notable or is_dir) and self._examine(item.path, is_dir, notable):
                     inner.add(item.path)
@@ -224,10 +230,7 @@ class SecretIndex:
                 self._changed.add(folder)
 
     def _filter(self, folder: str) -> Callable[[str], object]:
-        note = self._notes.get(folder)
-        if folder.endswith(("/.git/hooks", "/.husky", "/.claude")) or (note and note.target == folder):
-            return bool  # every name in there counts
-        return self._paths.name_filter(folder)
+        return bool if self._notes.get(folder) == _PARTLY_EXPOSED else self._paths.name_filter(folder)
 
     def _examine(self, path: str, is_dir: bool, notable: bool) -> bool:
         """Note what is special about a path. Returns whether it is a folder to look into."""
@@ -236,11 +239,14 @@ class SecretIndex:
         if not notable:
             return is_dir
         secret = self._paths.secret(Path(path)) or self._same_file(path)
-        target = os.path.realpath(path) if os.path.islink(path) else ""
         if secret and is_dir and any(is_within(chosen, path) for chosen in self._paths.choices.exposed):
-            self._notes[path] = _Note(target=path)  # judged file by file, since some of it is exposed
+            self._notes[path] = _PARTLY_EXPOSED
             return True
-        self._notes[path] = _Note(secret, self._paths.protection(Path(path), bool(target)), target)
+        target = os.path.realpath(path) if os.path.islink(path) else ""
+        protected = self._paths.protection(Path(path), bool(target))
+        if secret or protected or not target:  # a harmless file stays noted, to be read again when polling
+            passes_on = target not in tables.HARMLESS_KERNEL_FILES and not is_within(self._paths.root, target)
+            self._notes[path] = _Note(secret, protected, target if passes_on else "")
         if secret and not is_dir:
             self._remember_inode(path)
         return is_dir and not secret
@@ -249,7 +255,8 @@ class SecretIndex:
         with suppress(OSError):
             status = os.stat(path)
             known = self._inodes.get(status.st_ino)
-            if not known or not os.path.exists(known) or not os.path.samefile(known, path):
+            remembered = known and os.path.exists(known) and os.path.samefile(known, path)
+            if stat.S_ISREG(status.st_mode) and not remembered:
                 self._inodes[status.st_ino] = path
                 self._hard_linked |= status.st_nlink > 1
 

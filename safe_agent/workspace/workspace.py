@@ -152,7 +152,7 @@ class Workspace:
 
     def checkpoint(self, outside: Sequence[Path] = ()) -> Checkpoint:
         """Before a command that runs on the real files. It walks the project, so call it in a thread."""
-        return Checkpoint(self._project, self.paths, self._roles, outside)
+        return Checkpoint(self._project, self.paths, self._roles, self.scratch, outside)
 
     def regenerable_folders(self) -> list[Path]:
         """The outermost ones that exist."""

@@ -17,8 +17,14 @@ from tests.workspace.support import open_project, snapshot, undo
 _EVENTS = ("open", "os.rename", "os.link", "os.symlink", "os.mkdir", "os.remove", "os.rmdir", "os.truncate")
 _BEFORE = {
     **{f"src/{number}.txt": f"old {number}\n" for number in range(4)},
-    "gone/deep/a": "a", "gone/b": "b", "turns/inner": "x", "grows": "y", "build/old.o": "o",
-    ".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": "1" * 40, ".git/objects/keep": "",
+    "gone/deep/a": "a",
+    "gone/b": "b",
+    "turns/inner": "x",
+    "grows": "y",
+    "build/old.o": "o",
+    ".git/HEAD": "ref: refs/heads/main\n",
+    ".git/refs/heads/main": "1" * 40,
+    ".git/objects/keep": "",
 }
 
 

@@ -98,7 +98,7 @@ async def test_ordinary_git_work_is_not_protected(dirty, open_bench):
     for command in (
         "git config user.name Other; git checkout -qb hooks/config; git commit -qam Edit; git tag -am One v1",
         "git stash -q -u; git rebase -q main; git stash pop -q; git gc -q",
-        "mkdir -p node_modules/p/.github/workflows; touch node_modules/p/{AGENTS.md,.env,.github/workflows/a}",
+        "mkdir -p node_modules/p/.github/workflows; touch node_modules/p/{AGENTS.md,.env,.github/workflows}",
     ):
         changes = await bench.stage(command)
         facts = bench.facts(changes)

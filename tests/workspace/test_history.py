@@ -95,6 +95,20 @@ def test_refused_direct_changes_are_taken_back_and_can_be_redone(repo, open_work
     assert git(repo, "log", "--format=%s") == "Direct\nStart\n"
 
 
+def test_a_checkpoint_keeps_large_files_and_says_what_it_could_not_keep(root, open_workspace):
+    settings = Settings()
+    settings.undo.max_megabytes = 20
+    write_files(root, {"large": os.urandom(17 << 20), "larger": bytes(18 << 20), "empty": ""})
+    workspace, before = open_workspace(settings=settings), snapshot(root)
+    point = workspace.checkpoint()
+    subprocess.run("rm large larger empty", shell=True, check=True)
+    changes = point.collect()
+    assert [finding.path.name for finding in workspace.facts(changes).irreversible] == ["larger"]
+    workspace.land(changes)
+    undo(workspace)
+    assert snapshot(root) == {name: before[name] for name in ("large", "empty")}
+
+
 def test_our_git_runs_nothing_that_the_repository_configures(repo, tmp_path, open_workspace, monkeypatch):
     canary, program = tmp_path / "ran", repo / "bin/git"
     write_files(repo, {"bin/git": f"#!/bin/sh\n: > {canary}\n", ".gitattributes": "* filter=x diff=x\n"})

@@ -58,6 +58,13 @@ def test_no_link_gives_a_secret_another_name(root, user_home, open_workspace):
     assert not workspace.paths.locate("plain").secret
 
 
+def test_a_secret_name_that_leads_nowhere_special_hides_nothing_else(root, open_workspace):
+    (root / ".env").symlink_to("/dev/null")
+    (root / ".envrc").symlink_to(".")
+    paths = open_workspace().paths
+    assert not paths.locate("/dev/null").secret and not paths.locate("main.py").secret
+
+
 def test_the_target_of_a_protected_link_is_protected(repo, open_workspace):
     write_files(repo, {"docs/rules.md": "", "scripts/check": ""})
     (repo / "CLAUDE.md").symlink_to("docs/rules.md")
