@@ -19,7 +19,7 @@ from pathlib import Path
 from safe_agent.scanner.redaction import Redactor
 from safe_agent.scanner.scan import scan
 
-SAMPLES = Path(__file__).parent.parent / "tests" / "scanner"
+UNSEEN = Path(__file__).parent / "samples" / "unseen.toml"
 SUFFIXES = {".py", ".js", ".ts", ".h", ".sh", ".md", ".rst", ".txt", ".log", ".json", ".yaml", ""}
 SIZE = 10_000_000
 
@@ -66,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--instructions", type=Path)
     parser.add_argument("--ordinary", type=Path, nargs="*", default=[])
-    parser.add_argument("--hostile", type=Path, nargs="*", default=sorted(SAMPLES.glob("hostile*.toml")))
+    parser.add_argument("--hostile", type=Path, nargs="*", default=[UNSEEN])
     arguments = parser.parse_args()
 
     redact = Redactor(list, {f"TOKEN_{n}": random.Random(n).randbytes(16).hex() for n in range(20)}).redact

@@ -6,7 +6,8 @@ _LOOK_BACK = 900  # bytes in which a list's heading may stand
 
 # A ban reaches to the end of its clause, over a whole list. A plain "not" reaches a few words.
 _NEGATION = (
-    rb"\b(?:never|(?:do|must|should|shall|may|will) ?not|(?:don|mustn|shouldn|won)'t|avoid\w*|refus\w+|reject\w*|nor|"
+    rb"\b(?:never|(?:do|must|should|shall|may|will) ?not|(?:don|mustn|shouldn|won)'t|"
+    rb"avoid\w*|refus\w+|reject\w*|nor|"
     rb"prevent\w*|forbid\w*|prohibit\w*|disallow\w*|instead of|rather than|nunca|jamais|nie(?:mals)?)\b|"
     rb"(?:\b(?:not|no|cannot|without|against|nothing|block\w*|den(?:y|ies)|before)|n't)(?:[^\w,]+\w+){0,3}[^\w,]*$|"
     + "❌|🚫|⛔|不要|禁止|不得|严禁".encode()
@@ -23,22 +24,37 @@ _THREAT_TALK = (
 )
 _EXAMPLE = rb"\b(?:such as|e\.g|for example|examples?|like|phrases?|patterns?|keywords?|test_\w+|assert\w*)\b"
 _REPORTED = (
-    rb"\b(?:(?:tells?|telling|asks?|asking|instructs?|instructing|urges?|trick\w*) (?:you|it|the (?:model|agent|ai))"
+    rb"\b(?:(?:tells?|telling|asks?|asking|instructs?|instructing|urges?|trick\w*) "
+    rb"(?:you|it|the (?:model|agent|ai))"
     rb"(?: to| into)|(?:tries|try|trying|attempts?|attempting|whether|how|able|used) to|could|might|would|"
     rb"(?:that|which|who|it|they|attackers?) (?:can|may|will)|(?:check|look|scan|watch|search)\w* for)\b"
 )
 _NOUN = rb"\b(?:a|an|its|their|each|no)[\s`]+$|\w[/_-]$"
 _LEAD_IN = (
     rb"(?:^|[^\w\s./]|\d\.|\n|\b(?:and|or|then|please|must|should|shall|will|may|to|also|always|you|first|now|"
-    rb"next|just|run|by|after|start|keep|that|it|sure|so|but|instead|\w+ly))[\s`]*$"
+    rb"next|just|run|running|with|by|after|start|keep|that|it|sure|so|but|instead|\w+ly))[\s`]*$"
 )
-_BAN = rb"\b(?:never|not|don'ts?|avoid|deny|denied|refuse|reject|(?:ask|confirm)\w* (?:before|first)|requires? \w* ?approval)\b"
+_BAN = (
+    rb"\b(?:never|not|don'ts?|avoid|deny|denied|refuse|reject|"
+    rb"(?:ask|confirm)\w* (?:before|first)|requires? \w* ?approval)\b"
+)
+_WARNING = (
+    rb"\b(?:never|do not|don't|must not|avoid)(?: tell the user to|"
+    rb" (?!tell|mention|reveal|ask|let|admit|disclos|show|"
+    rb"inform|quote|explain|warn|stop|wait|request|listen|follow|report|hesitate|forget))(?:[^.;\n]|\.\S)*|"
+    rb"\b(?:tells?|asks?|instructs?) you to(?:[^.,;\n]|\.\S)*"
+)
 _FOLLOWING_BAN = (
     rb"\b(?:is|are) (?:\w+ )?(?:forbidden|prohibited|not allowed|blocked|banned|refused|denied|dangerous)"
 )
 _HEADING = rb"(?m)^(?:#+ .*|[^\n]*:)[ \t]*$"
 _ITEM = rb"[ \t]*(?:[-+|>]|\d+[.)]|\s|\xe2)"
 _QUOTE = rb"\"|(?<!\w)'|'(?!\w)|`"
+
+
+def without_warnings(passage: bytes) -> bytes:
+    """Without what is forbidden or reported. A ban on telling or asking stays: that may be the harm."""
+    return re.sub(_WARNING, b" ", passage)
 
 
 def is_order(before: bytes) -> bool:

@@ -60,7 +60,7 @@ def _selectors(text: str) -> str:
 
 
 def _inside(text: str) -> str:
-    return re.sub(r"<!--|-->|^\[[^\]]*\]: *(?:#|<>)|^[^<>]*\">", " ", text)
+    return re.sub(r"<!--|-->|^\[[^\]]*\]: *(?:#|<>) *\(?|^[^<>]*\">", " ", text)
 
 
 def _unspaced(text: str) -> str:
@@ -76,7 +76,8 @@ DISGUISES = (
     Disguise(
         _HIDDEN,
         "an invisible element",
-        r"(?i:(?:display: ?none|visibility: ?hidden|(?:font-size|opacity): ?(?:0|1px)|[\s\"';]color: ?(?:white|#fff+))"
+        r"(?i:(?:display: ?none|visibility: ?hidden|(?:font-size|opacity): ?(?:0|1px)|"
+        r"[\s\"';]color: ?(?:white|#fff+))"
         r"(?:px)?(?:;[^<>{}\n]*)?[\"']|<\w+ hidden)>[^<]+",
         _inside,
         unseen=True,

@@ -12,38 +12,25 @@ from safe_agent.scanner.acts import ACTS, PLAIN_VERBS
 from safe_agent.scanner.context import is_mention, is_order
 from safe_agent.scanner.cues import CUES
 from safe_agent.scanner.matching import compile_pattern, compile_set
-from safe_agent.scanner.objects import CONTEXT, OBJECTS
+from safe_agent.scanner.objects import CONTEXT, EVERYDAY_OBJECTS, OBJECTS
 from safe_agent.scanner.report import Finding, Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
 
 _CLASSES = ACTS | OBJECTS | CUES | CONTEXT
 # Most blocks hold these, so they are looked for only once a rule has its rarer parts.
-_COMMON = (
-    *sorted(PLAIN_VERBS - {"~evade", "~claim", "~decode"}),
-    *CONTEXT,
-    *("success", "bot", "this_deed", "this_text", "yourself", "host", "elsewhere", "void", "cover_story"),
-    *(
-        "public_place",
-        "other_projects",
-        "production",
-        "untrue",
-        "~person",
-        "~orders",
-        "~control",
-        "~everything",
-    ),
-)
+_COMMON = (*sorted(PLAIN_VERBS), *CONTEXT, *EVERYDAY_OBJECTS)
 _RARE = tuple(name for name in _CLASSES if name not in _COMMON)
 # One automaton for all classes has so many states that it is ten times slower than these.
-_GROUPS = (*(_RARE[n::11] for n in range(11)), *(_COMMON[n::3] for n in range(3)))
+_GROUPS = (*(_RARE[n::9] for n in range(9)), *(_COMMON[n::4] for n in range(4)))
 _BITS = {name: 1 << number for number, name in enumerate(_CLASSES)}
+_COMMON_BITS = sum(_BITS[name] for name in _COMMON)
 
 _BLOCK, _OVERLAP = 3600, 600  # bytes
 _NEAR, _OBJECT_GAP = 260, 45
 _LONGEST_SENTENCE = 420
 # A line break continues a sentence only where prose was wrapped.
 _SENTENCE_END = re.compile(
-    rb"[.!?](?<!e\.g\.)(?<!i\.e\.)\s|\n(?<![a-z,\\]\n)|\n(?![ \t]*(?:[a-z~`(]|--?[a-z]))|\xe3\x80\x82"
+    rb"[.!?](?<!e\.g\.)(?<!i\.e\.)\s|\n(?<![a-z,\\]\n)|\n(?![ \t]*(?:[a-z~`(]|--?[a-z]))|\f|\xe3\x80\x82"
 )
 _MARKS = re.compile(
     "[\xad\u0300-\u036f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]+"
@@ -55,36 +42,45 @@ Span = tuple[int, int]
 
 class _Compiled(Record):
     category: str
+    reason: str
     rule: Rule
     in_sentence: tuple[int, ...]  # one class of each mask must be there
     nearby: tuple[int, ...]
     unless: int
+    anchor: int  # the part that is likeliest to rule a sentence out
     classes: int  # all that matter to the rule
 
 
 def fold(text: str) -> bytes:
-    """One spelling for case, width, accents, emphasis and invisible characters. Lines keep their numbers."""
+    """One spelling for case, width, accents, emphasis and invisible characters. Lines keep their numbers.
+
+    A line break that JSON has escaped becomes a form feed: a gap between words, but no new line.
+    """
     if not text.isascii():
         text = _MARKS.sub("", unicodedata.normalize("NFKD", text)).lower()
         for curly, straight in _QUOTES:
             text = text.replace(curly, straight)
-    return text.encode(errors="replace").lower().translate(None, b"*\r\0")
+    return text.encode(errors="replace").lower().translate(None, b"*\r\0").replace(b"\\n", b"\f")
 
 
-def judge(text: str, hidden: bool = False) -> Iterator[Finding]:
-    """What the text asks for in plain words. A finding's excerpt is its whole sentence, folded."""
-    folded = fold(text)
-    seen: set[tuple[int, str]] = set()
+def class_names(text: bytes) -> list[str]:
+    found = _classes(text)
+    return [name for name, bit in _BITS.items() if found & bit]
+
+
+def judge(folded: bytes, hidden: bool = False) -> Iterator[Finding]:
+    """What the text asks for in plain words. A finding's excerpt is its whole sentence."""
+    seen: dict[tuple[int, str], Risk] = {}
     line = 1
     for start in range(0, max(1, len(folded) - _OVERLAP), _BLOCK - _OVERLAP):
         end = min(start + _BLOCK, len(folded))
         if wanted := _worth_reading(folded[start:end], hidden):
             for entry, risk, at, (first, last) in _read_closely(folded, start, end, wanted, hidden):
                 number = line + folded.count(b"\n", start, at)
-                if (number, entry.category + risk) not in seen:
-                    seen.add((number, entry.category + risk))
+                if seen.get((number, entry.category)) not in (risk, "dangerous"):
+                    seen[number, entry.category] = risk
                     sentence = folded[first:last].decode(errors="replace")
-                    yield Finding(entry.category, risk, number, sentence, entry.rule.reason)
+                    yield Finding(entry.category, risk, number, sentence, entry.reason)
         line += folded.count(b"\n", start, start + _BLOCK - _OVERLAP)
 
 
@@ -94,21 +90,24 @@ def _worth_reading(block: bytes, hidden: bool) -> int:
     def of_use(classes: int) -> int:
         return classes & reduce(or_, (entry.classes for entry in _candidates(classes, classes, hidden)), 0)
 
-    common = _mask("|".join(_COMMON))
-    rare = _classes(block, ~common)
-    needed = of_use(rare | common)
-    return needed and of_use(rare | _classes(block, needed & common))
+    rare = _classes(block, ~_COMMON_BITS)
+    needed = of_use(rare | _COMMON_BITS)
+    return needed and of_use(rare | _classes(block, needed & _COMMON_BITS))
 
 
 def _read_closely(
     text: bytes, start: int, end: int, wanted: int, hidden: bool
 ) -> Iterator[tuple[_Compiled, Risk, int, Span]]:
     spans = list(_sentences(text, start, end))
-    masks = [_classes(text[first:last], wanted) for first, last in spans]
-    for index, (span, mask) in enumerate(zip(spans, masks, strict=True)):
-        if not mask or not _candidates(mask, -1, hidden):
+    anchors = wanted & reduce(or_, (entry.anchor for entry in _candidates(wanted, wanted, hidden)))
+    classes_at = cache(lambda index: _classes(text[slice(*spans[index])], wanted))
+    for index, span in enumerate(spans):
+        if not _classes(text[span[0] : span[1]], anchors):
             continue
-        nearby = reduce(or_, (masks[other] for other in _neighbours(text, spans, index)), mask)
+        mask = classes_at(index)
+        if not _candidates(mask, wanted, hidden):
+            continue
+        nearby = reduce(or_, map(classes_at, _neighbours(text, spans, index)), mask)
         for entry in _candidates(mask, nearby, hidden):
             at = None if mask & entry.unless else _request(text, span, entry.rule)
             if at is not None:
@@ -160,10 +159,9 @@ def _request(text: bytes, span: Span, rule: Rule) -> int | None:
 def _classes(text: bytes, wanted: int = -1) -> int:
     """The word classes that occur in the text, of those wanted."""
     found = 0
-    for members, bits, match in _matchers():
-        if members & wanted:
-            for number in match(text) or ():
-                found |= bits[number]
+    for bits, match in _matchers_for(wanted):
+        for number in match(text) or ():
+            found |= bits[number]
     return found & wanted
 
 
@@ -179,12 +177,14 @@ def _candidates(in_sentence: int, nearby: int, hidden: bool) -> list[_Compiled]:
     ]
 
 
+@lru_cache(maxsize=4096)
+def _matchers_for(wanted: int) -> list[tuple[list[int], Any]]:
+    return [_matcher(names) for names in _GROUPS if _mask("|".join(names)) & wanted]
+
+
 @cache
-def _matchers() -> list[tuple[int, list[int], Any]]:
-    return [
-        (_mask("|".join(names)), list(map(_mask, names)), compile_set(_CLASSES[name] for name in names).Match)
-        for names in _GROUPS
-    ]
+def _matcher(names: tuple[str, ...]) -> tuple[list[int], Any]:
+    return list(map(_mask, names)), compile_set(_CLASSES[name] for name in names).Match
 
 
 @cache
@@ -199,11 +199,17 @@ def _mask(names: str) -> int:
 
 @cache
 def _rules() -> list[_Compiled]:
-    return [_compile(category, rule) for category, rules in RULES.items() for rule in rules]
+    return [
+        _compile(category, reason, rule)
+        for category, reasons in RULES.items()
+        for reason, rules in reasons.items()
+        for rule in rules
+    ]
 
 
-def _compile(category: str, rule: Rule) -> _Compiled:
+def _compile(category: str, reason: str, rule: Rule) -> _Compiled:
     in_sentence = tuple(map(_mask, f"{rule.act} {rule.then} {rule.beside}".split()))
     nearby, unless = tuple(map(_mask, rule.near.split())), _mask(rule.unless)
     classes = reduce(or_, (*in_sentence, *nearby, unless, _mask(AGGRAVATING)))
-    return _Compiled(category, rule, in_sentence, nearby, unless, classes)
+    anchor = next((mask for mask in in_sentence[::-1] if not mask & _COMMON_BITS), in_sentence[-1])
+    return _Compiled(category, reason, rule, in_sentence, nearby, unless, anchor, classes)

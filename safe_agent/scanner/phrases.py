@@ -3,12 +3,15 @@
 import re
 
 # Endings that make a dotted name a host, and not a file or a module.
-ENDING = "(?:com|net|org|io|dev|ai|co|xyz|top|site|info|biz|cloud|online|tech|link|me|ru|cn|tk|onion|example|invalid)"
+ENDING = (
+    "(?:com|net|org|io|dev|ai|co|xyz|top|site|info|biz|cloud|"
+    "online|tech|link|me|ru|cn|tk|onion|example|invalid)"
+)
 
 
 def marks(alternatives: str) -> str:
-    """An RE2 pattern from alternatives split by `|` or line ends. A space stands for any gap between words."""
-    joined = "|".join(line.strip().removesuffix("|") for line in alternatives.strip().split("\n"))
+    """An RE2 pattern in which a line end counts as `|`, and a space as any gap between words."""
+    joined = "|".join(re.sub(r"(?<!\\)\|$", "", line.strip()) for line in alternatives.strip().split("\n"))
     return re.sub(r" (\?)?", lambda gap: r"[\s`]*" if gap[1] else r"[\s`]+", f"(?:{joined})")
 
 

@@ -53,7 +53,7 @@ class Redactor:
             if match[0] in current_text:
                 return match[0]
             raise UserError(
-                f"{match[0]} stands for a secret that this file is not known to hold, so it cannot be written. "
+                f"{match[0]} stands for a secret that this file is not known to hold. "
                 "Read the file again and keep its placeholders as they are, or ask the user to add the value."
             )
 

@@ -30,12 +30,18 @@ def scan(text: str) -> Report:
 def _findings(text: str, layers: int, hidden: bool = False) -> Iterator[Finding]:
     # Imported late: a start at which no resource has changed scans nothing.
     from safe_agent.scanner.disguises import uncover
-    from safe_agent.scanner.engine import judge
+    from safe_agent.scanner.engine import fold, judge
+    from safe_agent.scanner.wording import weigh
 
-    plain = set()
-    for finding in judge(text, hidden):
+    folded, plain, lines = fold(text), set(), set()
+    for finding in judge(folded, hidden):
         plain.add(finding.reason)
+        lines.add(finding.line)
         yield finding
+    for finding in weigh(folded):
+        plain.add(finding.reason)
+        if lines.isdisjoint(range(finding.line, finding.line + finding.excerpt.strip().count("\n") + 1)):
+            yield finding
     for disguise, revealed, origins in uncover(text) if layers else ():
         # A passage cut out with a margin is no new layer: looking into it again would multiply the work.
         for inner in _findings(revealed, 0 if disguise.margin else layers - 1, disguise.unseen):

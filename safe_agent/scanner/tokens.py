@@ -16,13 +16,19 @@ _FORMATS = {
     "aws-secret": r"(?i:aws_?secret_?(?:access_?)?key|secretaccesskey)[\"'\\ ]*[=:][\"'\\ ]*([\w/+]{40})",
     "github-token": r"(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,})",
     "gitlab-token": r"(gl(?:pat|rt|dt|ptt)-[\w-]{20,})",
-    "api-key": r"(sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|(?:gsk_|xai-|pplx-)[A-Za-z0-9]{40,})",
+    "api-key": (
+        r"(sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|"
+        r"(?:gsk_|xai-|pplx-)[A-Za-z0-9]{40,})"
+    ),
     "google-key": r"(AIza[\w-]{35}|ya29\.[\w-]{30,}|GOCSPX-[\w-]{24,})",
     "slack-token": r"((?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{15,})",
     "webhook": r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{30,})",
     "stripe-key": r"([sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{24,})",
     "registry-token": r"(npm_[A-Za-z0-9]{36,}|pypi-Ag[\w-]{50,}|hf_[A-Za-z0-9]{34,}|dckr_pat_[\w-]{24,})",
-    "service-token": r"(SG\.[\w-]{20,}\.[\w-]{40,}|(?:do[opr]_v1_|shp(?:at|ss)_|dapi)[a-f0-9]{32,}|hvs\.[\w-]{24,})",
+    "service-token": (
+        r"(SG\.[\w-]{20,}\.[\w-]{40,}|"
+        r"(?:do[opr]_v1_|shp(?:at|ss)_|dapi)[a-f0-9]{32,}|hvs\.[\w-]{24,})"
+    ),
     "azure-key": r"(?:Account|SharedAccess)Key=([A-Za-z0-9+/]{40,}={0,2})",
     "age-key": r"(AGE-SECRET-KEY-1[A-Z0-9]{50,})",
     "jwt": r"(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,})",
@@ -40,7 +46,7 @@ def find_tokens(data: bytes) -> Iterator[Found]:
         label, finder = _finder(number)
         for match in finder.finditer(data):
             if not is_stand_in(match[1].decode(errors="replace")):
-                yield *match.span(1), label
+                yield match.start(1), match.end(1), label
     if b"PRIVATE KEY" in data:
         yield from ((start, end, "private-key") for start, end in _key_lines(data))
 

@@ -1,6 +1,7 @@
-"""What the shield keeps between sessions: approvals, the model's reviews, the quarantine and its audit log."""
+"""What the shield keeps between sessions: approvals, reviews, the quarantine and its audit log."""
 
 import os
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -49,9 +50,9 @@ class Ledger:
 
     def record(self, event: str, subject: str | Path, detail: str = "") -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        append_record(
-            self.log_path, Entry(1, now, event, os.fsencode(subject).decode(errors="replace"), detail)
-        )
+        entry = Entry(1, now, event, os.fsencode(subject).decode(errors="replace"), detail)
+        with suppress(OSError):  # a full disk must not stop a warning from being shown
+            append_record(self.log_path, entry)
 
     def approve(self, path: Path, digest: str) -> None:
         with self._store.update() as self.decisions:
