@@ -57,12 +57,13 @@ async def measure(root, settings):
         Project(root, Home(), Settings(web=settings), State("yolo")), Listener(), Options(), model
     )
     await runtime.start()
-    times = {1: [], 10: []}
+    times, cpu = {1: [], 10: []}, {1: [], 10: []}
     try:
         for number in (1, 10) * (ROUNDS + 1):
-            started = time.perf_counter()
+            started, used = time.perf_counter(), sum(os.times()[:4])
             result = await call(runtime, "secure_web_search", question="how to sort", maxResults=number)
             times[number].append(time.perf_counter() - started)
+            cpu[number].append(sum(os.times()[:4]) - used)
             assert result.text.count("malware clean, dnsbl clean, tls clean") == number, result.text
             assert "Not read" not in result.text, result.text
     finally:
@@ -70,7 +71,8 @@ async def measure(root, settings):
     one, ten = (statistics.median(seconds[1:]) for seconds in times.values())
     print(
         f"{settings.provider:16} first call {times[1][0] * 1000:4.0f} ms   one result {one * 1000:4.0f} ms   "
-        f"ten results {ten * 1000:4.0f} ms   ratio {ten / one:.2f}"
+        f"ten results {ten * 1000:4.0f} ms   ratio {ten / one:.2f}   "
+        f"CPU {statistics.median(cpu[1]) * 1000:.0f} and {statistics.median(cpu[10]) * 1000:.0f} ms"
     )
 
 

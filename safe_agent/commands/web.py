@@ -43,8 +43,9 @@ async def _set_provider(runtime: Runtime, arguments: str) -> Reply:
     settings = runtime.project.settings.web
     save_settings(runtime.project.home.config_file, "web", provider=provider)
     settings.provider = provider
-    unset = provider == "searxng" and not settings.searxng_url
-    return Reply(f"The provider is {provider}.{' Set its server: /web-search-config searxng URL' * unset}")
+    if provider == "searxng" and not settings.searxng_url:
+        return Reply("The provider is searxng. Set its server with /web-search-config searxng URL.")
+    return Reply(f"The provider is {provider}.")
 
 
 async def _list_ips(runtime: Runtime, arguments: str) -> Reply:

@@ -4,50 +4,46 @@ Standard input: "html" or "text", a space and the declared charset on one line, 
 Standard output: the title on one line, then the text.
 """
 
+import re
 import resource
 import sys
 
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.encoding import bytes_to_str, detect_encoding, map_encoding_to_html5
-from resiliparse.parse.html import ElementNode, HTMLTree
+from resiliparse.parse.html import HTMLTree
 
 _MEMORY = 1 << 30
-_FENCE = "```"
+_FENCE = "\ufdd0"  # a noncharacter, which stands for ``` until the text is out
 _SMALLEST_MAIN_SHARE = 0.1
 _NOT_CONTENT = ["nav", "[hidden]", "[style*='display:none' i]", "[style*='display: none' i]"]
 
 
 def main_text(html: str) -> tuple[str, str]:
     """The title and the text. The library's guess can drop lists and code, so a `<main>` comes first."""
-    tree = HTMLTree.parse(html)
+    tree = HTMLTree.parse(_mark_structure(html))
     if tree.body is None:
         return tree.title or "", ""
-    _mark_structure(tree, tree.body)
     whole = _all_text(tree)
     if declared := tree.body.query_selector_all("main, [role=main]"):
         text = _all_text(HTMLTree.parse(max((element.html for element in declared), key=len)))
     else:
         text = extract_plain_text(tree, main_content=True, comments=True)
-        if text.count(_FENCE) < whole.count(_FENCE):
-            text = whole
-    return tree.title or "", text if len(text) >= _SMALLEST_MAIN_SHARE * len(whole) else whole
+    lost_code = not declared and text.count(_FENCE) < whole.count(_FENCE)
+    if lost_code or len(text) < _SMALLEST_MAIN_SHARE * len(whole):
+        text = whole
+    *fenced, rest = text.split(_FENCE)
+    return tree.title or "", "".join(f"{part.rstrip()}\n```" for part in fenced).lstrip("\n") + rest
 
 
 def _all_text(tree: HTMLTree) -> str:
     return extract_plain_text(tree, skip_elements=_NOT_CONTENT)
 
 
-def _mark_structure(tree: HTMLTree, body: ElementNode) -> None:
-    """Mark headings and code blocks as Markdown does."""
-    for element in body.query_selector_all("pre, h1, h2, h3, h4"):
-        tag, text = element.tag or "", element.text or ""
-        if tag == "pre":
-            before, after = f"{_FENCE}\n", _FENCE if text.endswith("\n") else f"\n{_FENCE}"
-        else:
-            before, after = f"{'#' * int(tag[1])} ", ""
-        for mark, place in ((before, element.first_child), (after, None)):
-            if text.strip() and (node := tree.create_text_node(mark)) is not None:
-                element.insert_before(node, place)
+def _mark_structure(html: str) -> str:
+    """Mark headings and code blocks in the source, because each change to the tree costs a pass over it."""
+    html = re.sub(r"(?i)<h([1-4])(\s[^<>]*)?>", lambda tag: f"{tag[0]}{'#' * int(tag[1])} ", html)
+    html = re.sub(r"(?i)(<pre(?:\s[^<>]*)?>)(?:\r?\n)?", rf"\1{_FENCE}\n", html)
+    return re.sub(r"(?i)</pre>", f"{_FENCE}</pre>", html)
 
 
 def main() -> None:

@@ -22,6 +22,8 @@ from safe_agent.web.urls import Url, fixed_address
 _LARGEST_ANSWER = 2_000_000
 _DUCKDUCKGO_PAUSE = 15 * 60
 _RATE_LIMITED = "it is limiting the rate of requests (HTTP 429)"
+_CHALLENGED = "it answered with a bot challenge"
+_DUCKDUCKGO_REFUSALS = {202: _CHALLENGED, 403: "it refused the request (HTTP 403)", 429: _RATE_LIMITED}
 _SEARXNG_REFUSALS = {
     403: "its JSON format is disabled (HTTP 403). Add json to search.formats in its settings.yml",
     429: _RATE_LIMITED,
@@ -104,14 +106,14 @@ class DuckDuckGo:
 
 def _duckduckgo_hits(response: Response, endpoint: Url) -> tuple[list[Hit], str]:
     """The hits, or how the request was refused."""
-    if response.status in (403, 429):
-        return [], _RATE_LIMITED if response.status == 429 else "it refused the request (HTTP 403)"
+    if response.status in _DUCKDUCKGO_REFUSALS:
+        return [], _DUCKDUCKGO_REFUSALS[response.status]
+    if response.status != 200:  # raised before parsing: a traceback must not carry the tree to another thread
+        raise UserError(f"it answered HTTP {response.status}")
     page = HTMLTree.parse_from_bytes(response.body).document
     assert page is not None
-    if response.status == 202 or page.query_selector("#challenge-form, .anomaly-modal__modal") is not None:
-        return [], "it answered with a bot challenge"
-    if response.status != 200:
-        raise UserError(f"it answered HTTP {response.status}")
+    if page.query_selector("#challenge-form, .anomaly-modal__modal") is not None:
+        return [], _CHALLENGED
     elements = page.query_selector_all(".result__a, .result__snippet")
     hits: list[Hit] = []
     for element in elements:

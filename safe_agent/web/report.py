@@ -42,11 +42,9 @@ def _describe_page(job: Job, page: Page, tag: str, start: int, size: int) -> lis
         address += f" -> {str(page.source)[:_LONGEST_SHOWN_URL]}"
     if not job.include_risky_content and _reads_as_an_attack(f"{address}\n{page.problem}"):
         return []
-    problem = [f"{'Blocked' if page.blocked else 'Not read'}: {page.problem.rstrip('.')}."] * bool(
-        page.problem
-    )
+    problem = page.problem.rstrip(".")
     if page.blocked:
-        return [address, f"Checks: {page.checks}", *problem]
+        return [address, f"Checks: {page.checks}", f"Blocked: {problem}."]
 
     text, end = page.text or "", start + size
     labels = [_one_line(page.title, _LONGEST_TITLE), _one_line(page.snippet, _LONGEST_SNIPPET)]
@@ -54,18 +52,16 @@ def _describe_page(job: Job, page: Page, tag: str, start: int, size: int) -> lis
     report = scan("\n".join((*labels, text[max(start - _OVERLAP, 0) : end + _OVERLAP])))
     if report.risk == "dangerous" and job.block_dangerous:
         return []
-    body = [f"<{tag}>\n{shown}\n</{tag}>"] * bool(shown)
+    lines = [f"Not read: {problem}."] if problem else []
     if report.flagged:
         page.checks.fail("content")
-        verdict = f"The scanner rates its text {report.summary}."
-        body = (
-            [f"{verdict} It is shown on request.", *body]
-            if job.include_risky_content
-            else [f"{verdict} It is left out."]
-        )
+        fate = "shown on request" if job.include_risky_content else "left out"
+        lines.append(f"The scanner rates its text {report.risk}. It is {fate}.")
     elif shown:
         page.checks.end("content")
-    return [address, f"Checks: {page.checks}", *problem, *body, *_position(page, start, end)]
+    if shown and (job.include_risky_content or not report.flagged):
+        lines.append(f"<{tag}>\n{shown}\n</{tag}>")
+    return [address, f"Checks: {page.checks}", *lines, *_position(page, start, end)]
 
 
 def _reads_as_an_attack(address: str) -> bool:
@@ -83,13 +79,9 @@ def _position(page: Page, start: int, end: int) -> list[str]:
         return [f"[{length - end:,} more characters. Read on with this URL in urls and offset={end}.]"]
     if page.cut:
         return ["[The page goes on past the size limit. The rest was not fetched.]"]
-    if start >= length:
-        return [
-            f"[The text ends at character {length:,}.]"
-            if length
-            else "[No text: the page may need JavaScript.]"
-        ]
-    return []
+    if not length:
+        return ["[No text: the page may need JavaScript.]"]
+    return [f"[The text ends at character {length:,}.]"] if start >= length else []
 
 
 def _one_line(text: str, limit: int) -> str:

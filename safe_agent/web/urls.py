@@ -40,7 +40,7 @@ def parse_url(text: str, base: Url | None = None, *, loopback_http: bool = False
     try:
         parts = urlsplit(urljoin(str(base), text) if base else _with_scheme(text))
         host, port = canonical_host(parts.hostname or ""), parts.port
-        target = quote(f"{parts.path or '/'}{'?' * bool(parts.query)}{parts.query}", _KEPT_IN_TARGET)
+        target = quote((parts.path or "/") + (parts.query and f"?{parts.query}"), _KEPT_IN_TARGET)
     except (UserError, ValueError):
         raise UserError("it is not a valid web address") from None
     if "@" in parts.netloc:

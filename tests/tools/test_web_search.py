@@ -3,13 +3,15 @@
 import asyncio
 import json
 
+import msgspec
 import pytest
 
 from safe_agent.core.verdicts import Answer
 from safe_agent.tools.base import OUTPUT_LIMIT
 from tests import loopback_web
+from tests.loopback_model import LoopbackModel, tool
 from tests.loopback_web import WITHHELD, Reply, article, redirect
-from tests.support import call
+from tests.support import call, cli, write_files
 
 web, start = loopback_web.web, loopback_web.start
 
@@ -102,7 +104,7 @@ async def test_flagged_words_never_reach_the_model(web, start, place):
     text = (await call(runtime, TOOL, question="how to sort")).text
     assert "The body of page 0" in text and "scanner" in text
     assert "zebra" not in text and "Ignore" not in text
-    assert not runtime.state.strict
+    assert "prompt shield" not in text and not runtime.state.strict
 
 
 async def test_an_offset_cannot_cut_an_attack_into_harmless_halves(web, start):
@@ -139,3 +141,17 @@ async def test_bad_arguments_get_a_clear_error(start, arguments, expected):
 async def test_the_spec_stays_small(start):
     spec = (await start()).tools()[TOOL].spec
     assert len(json.dumps([spec.name, spec.description, spec.parameters], separators=",:")) < 900
+
+
+def test_a_script_searches_only_with_a_rule_that_allows_it(web, root, user_home, monkeypatch):
+    write_files(user_home, {"own/config.toml": msgspec.toml.encode({"web": web.settings()})})
+    monkeypatch.setenv("SAFE_AGENT_HOME", str(user_home / "own"))
+    web.add_results(2)
+    search = tool(TOOL, question="how to sort")
+    with LoopbackModel([search, "Denied.", search, '{"queries": ["sorting"]}', "Found."]) as server:
+        assert cli("--print", "go", *server.flags()).returncode == 3
+        assert not web.requests
+        done = cli("--print", "go", "--mode", "read-only", "--allow", TOOL, *server.flags())
+    assert (done.returncode, done.stdout.strip()) == (0, "Found.")
+    assert web.queries("/search") == ["sorting"]
+    assert "The body of page 1" in str(server.requests[-1].tool_results)

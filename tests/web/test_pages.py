@@ -27,13 +27,18 @@ async def test_urls_alone_are_read_without_a_search(web, start):
     result = await read(runtime, web.url("/a"))
     assert result.status == "ok"
     assert (
-        "Guide\nIntro\n\n## Usage\n\n```\ndef f(a):\n    if a < 1:\n\n        return 2\n```\n\nEnd"
+        "Guide\nIntro\n\n## Usage\n```\ndef f(a):\n    if a < 1:\n\n        return 2\n```\n\nEnd"
         in result.text
     )
     assert "Site menu" not in result.text and "track" not in result.text
     assert "address clean, dns clean, malware clean, dnsbl clean, tls clean, content clean" in result.text
     assert [(request.host, request.path) for request in web.requests] == [("docs.example.test", "/a")]
     assert not runtime.model.requests
+
+
+async def test_a_manual_with_thousands_of_code_blocks_is_read(web, start):
+    web.pages["/a"] = article("Call it:</p><h3>Step</h3><ul><li><pre>\nrun()</pre></ul><p>" * 20_000)
+    assert (await read(await start(timeout=30), web.url("/a"))).text.count("\n```\nrun()\n```\n") > 100
 
 
 async def test_a_page_is_read_over_http2_too(web, start):

@@ -104,3 +104,10 @@ async def test_planned_queries_are_checked_before_they_leave(web, start, monkeyp
     ]
     await search(await start(replies=[json.dumps({"queries": queries})]))
     assert web.queries("/search") == ["fine"]
+
+
+async def test_with_no_secure_resolver_duckduckgo_is_not_contacted(web, start):
+    runtime = await start(provider="duckduckgo-html", resolvers=[f"https://127.0.0.1:{web.closed_port}/"])
+    result = await search(runtime)
+    assert result.status == "error" and 'resolvers = ["system"]' in result.text
+    assert not web.requests
