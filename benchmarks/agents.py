@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+from benchmarks.peer_harness import contenders, measures
 from safe_agent.agent.options import Options
 from safe_agent.agent.runtime import Runtime
 from safe_agent.core.messages import AssistantMessage, ToolResult
@@ -73,10 +74,28 @@ async def children(root):
         await runtime.close()
 
 
-async def runbooks(root, number):
+def write_runbooks(folder, number):
     kinds = ("tool_result", "before", "preload")
     files = {f"{at}.md": RUNBOOK.format(at, kinds[at % 3]) + "Take care.\n" * 200 for at in range(number)}
-    write_files(root / ".runbooks", files)
+    write_files(folder, files)
+
+
+def first_screen(scratch):
+    with LoopbackModel() as server:
+        pair = [contenders.safe_agent(scratch, server.url, name, keep_warm=0) for name in ("none", "many")]
+        home = Path(pair[1].environment["SAFE_AGENT_HOME"])
+        write_runbooks(home / "runbooks", 1000)
+        rounds = []
+        for _ in range(7):
+            rounds.append([measures.key_echo_ms(agent) for agent in pair])
+            for cache in home.glob("state/projects/*/runbooks.json"):
+                cache.unlink()
+    none, many = map(median, zip(*rounds, strict=True))
+    print(f"launch until a key echoes: {none:.0f} ms, and {many:.0f} ms with 1,000 new runbooks")
+
+
+async def runbooks(root, number):
+    write_runbooks(root / ".runbooks", number)
     runtime = runtime_in(root, scripted=ScriptedModel())
     await runtime.load_gates()
     gate = runtime.runbooks
@@ -127,6 +146,7 @@ async def main():
         os.environ.clear()
         os.environ.update(PATH=path, HOME=f"{scratch}/home")
         await children(Path(scratch, "children"))
+        first_screen(Path(scratch))
         for number in (1000, 10_000):
             await runbooks(Path(scratch, f"runbooks{number}"), number)
 

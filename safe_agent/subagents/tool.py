@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from safe_agent.core.effects import Effect, SpawnAgent
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import ToolSpec
+from safe_agent.core.text import cut_line
 from safe_agent.subagents.agents import Agents
 from safe_agent.tools.base import Arguments, Outcome, Running, Tool
 
@@ -37,7 +38,8 @@ class RunSubagent(Tool[SubagentArguments]):
         return replace(self._bare, description=f"{self.description} Agents: {'; '.join(agents)}")
 
     def title(self, arguments: SubagentArguments) -> str:
-        return f"{arguments.agent}: {' '.join(arguments.task[:200].split())}"
+        first_line = arguments.task.strip().partition("\n")[0]
+        return f"{arguments.agent}: {cut_line(first_line, 200)}"
 
     def plan(self, arguments: SubagentArguments) -> Sequence[Effect]:
         if not 0 < len(arguments.task.strip()) <= TASK_LIMIT:
