@@ -7,7 +7,6 @@ from pathlib import Path
 from safe_agent.agent.runtime import Runtime
 from safe_agent.commands.base import Reply, with_subcommands
 from safe_agent.core.errors import UserError
-from safe_agent.workspace.changes import printable
 
 
 async def _list(runtime: Runtime, _: str) -> Reply:
@@ -18,7 +17,7 @@ async def _list(runtime: Runtime, _: str) -> Reply:
     found = {path: paths.secret(path) for path in chosen} | workspace.secrets.found()
     rows = [
         (
-            printable(paths.display(path)),
+            paths.names([path]),
             reason,
             "exposed to commands" if paths.exposed(path) else "hidden",
             "committed: readable in git's history" if path in committed else "",

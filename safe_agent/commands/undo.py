@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from safe_agent.agent.runtime import Runtime
 from safe_agent.commands.base import Command, Reply, with_subcommands
@@ -10,7 +9,6 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.messages import ChangeSummary
 from safe_agent.core.text import count
 from safe_agent.core.verdicts import Decision, Question, Verdict
-from safe_agent.workspace.changes import printable
 from safe_agent.workspace.history import Reversal, net
 from safe_agent.workspace.landing import Conflict
 
@@ -41,7 +39,7 @@ def _forced(verb: str, arguments: str) -> bool:
 
 
 async def _reverse(runtime: Runtime, verb: str, reversal: Reversal, force: bool) -> Reply:
-    history = runtime.workspace.history
+    history, names = runtime.workspace.history, runtime.workspace.paths.names
     shown = history.shown([change for change in net(reversal.steps) if change.before != change.after])
     diffs = await asyncio.to_thread(shown.diffs)
     overwrite = {step.path for step in reversal.steps} if force else set()
@@ -50,7 +48,7 @@ async def _reverse(runtime: Runtime, verb: str, reversal: Reversal, force: bool)
     while True:
         if not force and (doubtful or unsure):
             reason = (
-                f"It would overwrite later edits to {_names(runtime, sorted(doubtful))}"
+                f"It would overwrite later edits to {names(sorted(doubtful), _LISTED)}"
                 if doubtful
                 else "A command ran on the real files, so this may include what you saved meanwhile: "
                 + ", ".join(diff.change.path for diff in diffs[:_LISTED])
@@ -88,13 +86,8 @@ def _report(runtime: Runtime, verb: str, reversal: Reversal, changes: Sequence[C
     )
     text = f"{done.capitalize()}{label}: {count(len(changes), 'change')}."
     if reversal.unkept:
-        text += f" Not kept, so not restored: {_names(runtime, reversal.unkept)}."
+        text += f" Not kept, so not restored: {runtime.workspace.paths.names(reversal.unkept, _LISTED)}."
     return Reply(text, [("Change", "Path", "Note"), *rows] if rows else ())
-
-
-def _names(runtime: Runtime, paths: Sequence[Path]) -> str:
-    more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
-    return ", ".join(printable(runtime.workspace.paths.display(path)) for path in paths[:_LISTED]) + more
 
 
 async def _diff_last(runtime: Runtime, _: str) -> Reply:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from safe_agent.core.messages import ChangeSummary, Record
-from safe_agent.core.text import count, shorten, visible
+from safe_agent.core.text import count, shorten
 from safe_agent.core.verdicts import FileDiff
 from safe_agent.workspace.entries import HASHED_BYTES, Entry, open_file
 from safe_agent.workspace.git import run_git
-from safe_agent.workspace.paths import PathPolicy
+from safe_agent.workspace.paths import PathPolicy, printable
 
 # work: shown and judged. secret: judged, but its content is never shown. generated: part of a regenerable
 # folder. git: git's state. object: a new git object, which stays for good. quiet: needs no judging.
@@ -86,6 +86,8 @@ class ChangeSet:
         self.folder = folder  # holds the staged content, and goes with the change set
         self.direct = direct  # it has already happened
         self.by_tool = by_tool  # made by `write` or `edit`
+        self.head = "HEAD"  # the commit that the call began from
+        self.started = 0  # when a direct command began; git objects made since then are its own
         self.notes: list[str] = []  # for the model: what was left out, and why
         self.conflicts: list[Path] = []  # saved by somebody else while the command ran
         self.caches: list[tuple[Path, Path | None]] = []  # (real, staged or gone), for the cache layer
@@ -101,9 +103,6 @@ class ChangeSet:
     def diffs(self) -> tuple[FileDiff, ...]:
         return self._diffs
 
-    def _display(self, path: Path) -> str:
-        return printable(self._paths.display(path))
-
     @cached_property
     def _diffs(self) -> tuple[FileDiff, ...]:
         shown = [change for change in self.changes if change.role != "quiet"]
@@ -114,15 +113,15 @@ class ChangeSet:
             if change.group:
                 groups.setdefault(change.group, []).append(change)
             elif not change.only_folders:
-                name = self._display(change.path)
+                name = self._paths.names([change.path])
                 diffs.append(_diff(change, name, self._paths.root, len(diffs) < _DIFFED_FILES))
             elif change.kind == "modified" or str(change.path) not in parents:
-                name = f"{self._display(change.path)}/"
+                name = f"{self._paths.names([change.path])}/"
                 diffs.append(FileDiff(ChangeSummary(name, change.kind, _mode_note(change))))
         for folder, members in groups.items():
             kind: Kind = next((change.kind for change in members if change.path == folder), "modified")
             note = _count_note(members) if members[0].role == "generated" else _git_note(folder, members)
-            diffs.append(FileDiff(ChangeSummary(f"{self._display(folder)}/", kind, printable(note))))
+            diffs.append(FileDiff(ChangeSummary(f"{self._paths.names([folder])}/", kind, printable(note))))
         return tuple(diffs)
 
 
@@ -170,11 +169,6 @@ def _hunks(change: Change, old: bytes, new: bytes, root: Path) -> list[str]:
 
 def _lines(data: bytes) -> list[str]:
     return [line.decode(errors="replace") for line in io.BytesIO(data)]
-
-
-def printable(name: str) -> str:
-    """A file name on one line, with whatever is not text spelled out."""
-    return visible(name).replace("\n", "\\n")
 
 
 def _mode_note(change: Change) -> str:

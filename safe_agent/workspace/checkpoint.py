@@ -11,6 +11,7 @@ from safe_agent.core.project import Project
 from safe_agent.workspace import tables
 from safe_agent.workspace.changes import Change, ChangeSet, Role
 from safe_agent.workspace.entries import Entry, agrees, is_folder, is_within, listing, read_tree
+from safe_agent.workspace.git import existing_objects
 from safe_agent.workspace.paths import PathPolicy
 from safe_agent.workspace.roles import Roles
 from safe_agent.workspace.scratch import Scratch
@@ -26,7 +27,7 @@ class Checkpoint:
     ) -> None:
         from safe_agent.workspace.copies import Copies  # sqlite3 is slow to import
 
-        self._paths, self._roles, self._scratch = paths, roles, scratch
+        self._paths, self._roles = paths, roles
         named = (place for place in map(paths.locate, outside) if place.zone in ("outside", "system"))
         narrow = (place.path for place in named if not place.secret and not is_within(paths.home, place.path))
         self._roots = [*paths.project_folders, *narrow]
@@ -42,10 +43,13 @@ class Checkpoint:
         newest = max((status.st_ctime_ns for _, status in files), default=0)
         if abs(time.time_ns() - newest) < _CLOCK_TICK:
             time.sleep(_CLOCK_TICK / 1e9)
+        self._head = existing_objects(paths.root, ["HEAD"])[0] if paths.git_dir.is_dir() else ""
+        self._folder = scratch.fresh("direct")
+        self._started = self._folder.stat().st_ctime_ns
 
     def collect(self) -> ChangeSet:
         with closing(self._copies):
-            before, after, folder = self._before, self._list(), self._scratch.fresh("direct")
+            before, after, folder = self._before, self._list(), self._folder
             changed = {
                 path for path in before.keys() | after.keys() if _mark(before, path) != _mark(after, path)
             }
@@ -56,7 +60,9 @@ class Checkpoint:
             gone = {p for p in changed if p not in after or is_folder(before.get(p)) > is_folder(after[p])}
             ordered = (*sorted(gone, reverse=True), *sorted(changed - gone))
             changes = [change for path in ordered if (change := self._change(path, after, folder))]
-            return ChangeSet(self._paths, changes, folder=folder, direct=True)
+            found = ChangeSet(self._paths, changes, folder=folder, direct=True)
+            found.head, found.started = self._head, self._started
+            return found
 
     def _list(self) -> _Listing:
         found: _Listing = {}

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from safe_agent.workspace import tables
-from safe_agent.workspace.changes import Change, Finding, printable
+from safe_agent.workspace.changes import Change, Finding
 from safe_agent.workspace.git import run_git, split
-from safe_agent.workspace.paths import PathPolicy
+from safe_agent.workspace.paths import PathPolicy, printable
 
 _REF_FORMAT = "--format=%(objectname) %(refname)"  # as in packed-refs
 _PLAIN_REMOTE = re.compile(r"[\w.-]+")  # the name of a remote, and not an address
@@ -91,6 +91,8 @@ def dropped_commits(changes: Sequence[Change], paths: PathPolicy) -> Iterator[Fi
     if not packed and all(change.after for change in refs.values()):
         return
     before = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT))
+    # After a direct command, git already shows the new state.
+    before |= {name: os.fsdecode(old).strip() for name, c in refs.items() if (old := c.old_bytes())}
     repacked = _refs(packed.new_bytes() if packed else b"")
     after = repacked | {
         name: tip for name, tip in before.items() if not packed or os.path.exists(common / name)
@@ -99,7 +101,7 @@ def dropped_commits(changes: Sequence[Change], paths: PathPolicy) -> Iterator[Fi
         after[name] = os.fsdecode(change.new_bytes() or b"").strip() or repacked.get(name, "")
     for name, tip in before.items():
         if name.startswith("refs/heads/") and not after.get(name) and tip not in after.values():
-            holders = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT, "--contains", tip))
+            holders = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT, f"--contains={tip}"))
             if not any(map(after.get, holders)):
                 yield Finding(common / name, "deletes a branch whose commits are on no other")
 

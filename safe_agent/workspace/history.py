@@ -14,7 +14,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.storage import locked, private_folder
 from safe_agent.workspace import journal
 from safe_agent.workspace.changes import Change, ChangeSet
-from safe_agent.workspace.entries import Entry, agrees, is_within, look, pinned
+from safe_agent.workspace.entries import Entry, agrees, look, pinned
 from safe_agent.workspace.journal import Header, State
 from safe_agent.workspace.landing import Conflict, Landing
 from safe_agent.workspace.paths import PathPolicy
@@ -39,6 +39,7 @@ class History:
         self._store, self._settings = project.folder / "undo", project.settings.undo
         self._paths, self._roles = paths, roles
         self._turn, self._label = os.urandom(4).hex(), ""
+        self._pruned_in = ""
         self._headers: dict[str, Header] = {}
         self._read: dict[str, list[Change]] = {}
 
@@ -176,11 +177,11 @@ class History:
 
     def _records(self) -> dict[str, Header]:
         """Oldest first. Other running copies add and remove records too."""
-        names = sorted(filter(str.isdigit, os.listdir(private_folder(self._store))))
-        headers = (
-            (name, self._headers.get(name) or journal.read_header(self._store / name)) for name in names
-        )
-        self._headers = {name: header for name, header in headers if header}
+        names = set(filter(str.isdigit, os.listdir(private_folder(self._store))))
+        if names != self._headers.keys():
+            known = self._headers if names >= self._headers.keys() else {}
+            new = ((name, journal.read_header(self._store / name)) for name in sorted(names - known.keys()))
+            self._headers = known | {name: header for name, header in new if header}
         return self._headers
 
     def _landed(self, turn_ids: Collection[str]) -> list[str]:
@@ -193,38 +194,41 @@ class History:
         return self._read[name]
 
     def _conflicts(self, steps: Sequence[Change]) -> list[Path]:
+        """A tree and a path inside it that both change are left to the landing, which checks each in turn."""
+        trees = {s.path for s in steps for entry in (s.before, s.after) if entry and entry.kind == "tree"}
         state: dict[Path, Entry | None] = {}
+        entered: set[Path] = set()
         conflicts = []
         for step in steps:
-            if step.path in state:
+            around = trees.intersection(step.path.parents) if trees else set()
+            if step.path in entered or any(tree in state for tree in around):
+                found = step.before
+            elif step.path in state:
                 found = state[step.path]
-            elif self._is_entangled(step, state):
-                found = step.before  # checked when its turn comes
             else:
                 found = self._roles.observe(step.path, step.before, step.role)
             if not agrees(found, step.before) and not agrees(found, step.after):
                 conflicts.append(step.path)
             state[step.path] = step.after
+            entered |= around
         return list(dict.fromkeys(conflicts))
-
-    def _is_entangled(self, step: Change, state: dict[Path, Entry | None]) -> bool:
-        """Whether an earlier step changes the inside of this tree, or the tree around this path."""
-        if step.before and step.before.kind == "tree" and any(is_within(path, step.path) for path in state):
-            return True
-        return any((entry := state.get(folder)) and entry.kind == "tree" for folder in step.path.parents)
 
     def _prune(self) -> None:
         """Drop whole turns, oldest first, and never the one under way."""
         records = self._records()
+        size, cap = sum(header.size for header in records.values()), self._settings.max_megabytes << 20
+        if size <= cap and self._pruned_in == self._turn:
+            return
+        self._pruned_in = self._turn
         for name in set(filter(str.isdigit, os.listdir(self._store))) - records.keys():
             forget(self._store / name)  # half removed
         by_turn: dict[str, list[str]] = {}
         for name, header in records.items():
             by_turn.setdefault(header.turn, []).append(name)
-        size, number = sum(header.size for header in records.values()), len(by_turn)
+        number = len(by_turn)
         oldest = time.time_ns() - self._settings.max_days * _DAY
         for turn, names in sorted(by_turn.items(), key=lambda item: item[1][-1]):
-            fits = size <= self._settings.max_megabytes << 20 and number <= self._settings.max_turns
+            fits = size <= cap and number <= self._settings.max_turns
             if turn == self._turn or (fits and int(names[-1]) >= oldest):
                 break
             for name in names:

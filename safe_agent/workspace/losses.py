@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from safe_agent.workspace.changes import Change, ChangeSet, Finding
-from safe_agent.workspace.entries import Entry, blob_id, is_within
+from safe_agent.workspace.entries import Entry, blob_id, is_within, look
 from safe_agent.workspace.git import existing_objects, run_git
 from safe_agent.workspace.git_rules import dropped_commits
 from safe_agent.workspace.history import History
@@ -84,22 +84,32 @@ class Losses:
         converted = [blob_id(data.replace(b"\r\n", b"\n")) if b"\r\n" in data else "-" for data in contents]
         if set(converted) != {"-"}:
             raw = [a or b for a, b in zip(raw, existing_objects(self._paths.root, converted), strict=True)]
-        return list(map(bool, raw))
+        return [bool(blob) and not self._is_added(blob) for blob in raw]
+
+    @cached_property
+    def _added(self) -> set[Path]:
+        return {change.path for change in self._set.changes if change.role == "object"}
+
+    def _is_added(self, blob: str) -> bool:
+        """Whether it is this very call that gave git the content."""
+        path = self._paths.common_dir / "objects" / blob[:2] / blob[2:]
+        status = look(path) if self._set.direct else None
+        return status.st_ctime_ns >= self._set.started if status else path in self._added
 
     def _held(self, changes: Sequence[Change]) -> list[bool]:
         if not self._in_git or not changes:
             return [False] * len(changes)
-        root, objects = self._paths.root, self._paths.common_dir / "objects"
-        names = [f"HEAD:{c.path.relative_to(root)}" if is_within(c.path, root) else "-" for c in changes]
+        root, start = self._paths.root, self._set.head or "-"
+        names = [f"{start}:{c.path.relative_to(root)}" if is_within(c.path, root) else "-" for c in changes]
         versions = [self._versions(change) for change in changes]
         every = list({blob for blobs in versions for blob in blobs})
         found = existing_objects(root, [*names, *every])
-        added = {change.path for change in self._set.changes if change.role == "object"}
         # Staged content stays held unless the index changes without a commit or stash taking it over.
-        resets = not added and any(c.role == "git" and c.path.name == "index" for c in self._set.changes)
+        indexed = any(c.role == "git" and c.path.name == "index" for c in self._set.changes)
+        resets = indexed and not self._added
         stored = set() if resets else set(found[len(names) :])
         return [
-            any(blob == head or blob in stored or objects / blob[:2] / blob[2:] in added for blob in blobs)
+            any(blob == head or blob in stored or self._is_added(blob) for blob in blobs)
             for head, blobs in zip(found, versions, strict=False)
         ]
 

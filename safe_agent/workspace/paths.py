@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from safe_agent.core.messages import Record
 from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.storage import Store
+from safe_agent.core.text import visible
 from safe_agent.workspace import tables
 from safe_agent.workspace.entries import is_within, listing, look, open_file
 from safe_agent.workspace.git import find_git_dirs
@@ -103,6 +104,11 @@ class PathPolicy:
             return str("/tmp" / path.relative_to(self._temp))
         return str(path.relative_to(self.root) if self._in_root(path) else path)
 
+    def names(self, paths: Sequence[Path], most: int = 5) -> str:
+        """The first few paths, on one line."""
+        more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
+        return ", ".join(printable(self.display(path)) for path in paths[:most]) + more
+
     def locate(self, path: str | Path, cwd: Path | None = None) -> Location:
         """Judge a path by its own name, by what it leads to, and by the other names of that file."""
         spelled = self.absolute(path, cwd)
@@ -141,9 +147,9 @@ class PathPolicy:
         """What secret a normalised path is by its own name and content, or nothing."""
         if reason := self._ruled_secret(path):
             return reason
-        parts = self._parts(path)
-        if not parts or self._not_secret.reason(path) or tables.DEPENDENCIES.intersection(parts):
+        if self._not_secret.reason(path) or not tables.DEPENDENCIES.isdisjoint(self._parts(path)):
             return ""
+        parts = str(path).casefold().split("/")  # all of them: the project may be ~/.config, or ~/.aws
         if reason := tables.SECRET_FOLDERS.reason(parts):
             return reason
         if reason := tables.SECRET_FILES.reason(parts):
@@ -283,6 +289,11 @@ class PathPolicy:
             if not os.path.lexists(path) or (status.st_size and not stat.S_ISDIR(status.st_mode)):
                 return inner
         return None
+
+
+def printable(name: str) -> str:
+    """A file name on one line, with whatever is not text spelled out."""
+    return visible(name).replace("\n", "\\n")
 
 
 def _only_for_root(path: Path) -> bool:

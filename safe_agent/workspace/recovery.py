@@ -31,7 +31,7 @@ def recover(store: Path, roles: Roles) -> str:
         return f"A landing was cut short, so its changes were taken back.{edited if left else ''}"
     for name in header.replaces:
         forget(store / name)
-    newest = max((int(name) for name in os.listdir(store) if name.isdigit()), default=0)
+    newest = int(max(filter(str.isdigit, os.listdir(store)), default=0))
     folder.rename(store / str(max(time.time_ns(), newest + 1)))
     return ""
 

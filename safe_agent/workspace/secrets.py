@@ -30,7 +30,7 @@ class _Note(Record):
     itemised: bool = False
 
 
-_PARTLY_EXPOSED = _Note(itemised=True)  # a secret folder that is judged file by file
+_ITEMISED = _Note(itemised=True)  # a secret folder that is a root or partly exposed, so each file counts
 
 
 class SecretIndex:
@@ -153,12 +153,13 @@ class SecretIndex:
         for path in self._home_secrets:
             self._remember_inode(str(path))
         self._hard_linked = False
+        self._notes = {root: _ITEMISED for root in self._roots if self._paths.secret(Path(root))}
         self._scan(self._roots)
         self._basis = basis
 
     def _polled(self, watch: Watch) -> dict[str, bool]:
         """What inotify would have said. Files that are judged by content may have been rewritten in place."""
-        events = dict.fromkeys(self._notes, False)
+        events = dict.fromkeys(self._notes.keys() - self._roots, False)
         for folder in watch.poll():
             known = self._subfolders.get(folder, set())
             with suppress(OSError):
@@ -230,7 +231,7 @@ class SecretIndex:
                 self._changed.add(folder)
 
     def _filter(self, folder: str) -> Callable[[str], object]:
-        return bool if self._notes.get(folder) == _PARTLY_EXPOSED else self._paths.name_filter(folder)
+        return bool if self._notes.get(folder) == _ITEMISED else self._paths.name_filter(folder)
 
     def _examine(self, path: str, is_dir: bool, notable: bool) -> bool:
         """Note what is special about a path. Returns whether it is a folder to look into."""
@@ -240,7 +241,7 @@ class SecretIndex:
             return is_dir
         secret = self._paths.secret(Path(path)) or self._same_file(path)
         if secret and is_dir and any(is_within(chosen, path) for chosen in self._paths.choices.exposed):
-            self._notes[path] = _PARTLY_EXPOSED
+            self._notes[path] = _ITEMISED
             return True
         target = os.path.realpath(path) if os.path.islink(path) else ""
         protected = self._paths.protection(Path(path), bool(target))
@@ -265,7 +266,7 @@ class SecretIndex:
             status = os.lstat(path)
             other = self._inodes.get(status.st_ino, path)
             if other != path and os.path.samestat(status, os.stat(other)) and self._paths.secret(Path(other)):
-                return f"another name for {self._paths.display(Path(other))}"
+                return f"another name for {self._paths.names([Path(other)])}"
         return ""
 
     def _covers(self, path: str) -> bool:

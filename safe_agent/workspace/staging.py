@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Record
-from safe_agent.workspace.changes import Change, ChangeSet, printable
+from safe_agent.workspace.changes import Change, ChangeSet
 from safe_agent.workspace.comparison import Comparison
 from safe_agent.workspace.entries import agrees, copy, is_folder, is_within, look, remove, stamp
 from safe_agent.workspace.masks import Mask, folder_mode
@@ -15,8 +15,6 @@ from safe_agent.workspace.paths import Location, PathPolicy
 from safe_agent.workspace.roles import Roles
 from safe_agent.workspace.scratch import Scratch
 from safe_agent.workspace.secrets import SecretIndex
-
-_LISTED = 5
 
 
 class View(Record):
@@ -106,8 +104,7 @@ class Stage:
             (found.skipped, "Sockets, pipes and devices do not last beyond the command"),
         ):
             if paths:
-                names = ", ".join(printable(self._paths.display(path)) for path in paths[:_LISTED])
-                changes.notes.append(f"{note}: {names}{', ...' if len(paths) > _LISTED else ''}")
+                changes.notes.append(f"{note}: {self._paths.names(paths)}")
         return changes
 
     def _settle_git(self, found: Comparison) -> None:

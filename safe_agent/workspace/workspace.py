@@ -14,7 +14,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.text import shorten
 from safe_agent.workspace import tables
 from safe_agent.workspace.caches import CacheLayer
-from safe_agent.workspace.changes import Change, ChangeSet, Facts, printable
+from safe_agent.workspace.changes import Change, ChangeSet, Facts
 from safe_agent.workspace.checkpoint import Checkpoint
 from safe_agent.workspace.entries import (
     agrees,
@@ -38,7 +38,6 @@ from safe_agent.workspace.scratch import Scratch
 from safe_agent.workspace.secrets import SecretIndex
 from safe_agent.workspace.staging import Stage
 
-_LISTED = 5
 _DIFF_CHARACTERS = 100_000
 
 
@@ -83,17 +82,18 @@ class Workspace:
         if not committed:
             return []
         return [
-            f"Committed to git, so commands can read them in its history: {self._names(committed)}. "
+            f"Committed to git, so commands can read them in its history: {self.paths.names(committed)}. "
             "Their values are only redacted. See /secrets."
         ]
 
     def committed(self) -> list[Path]:
+        """The secrets that are in the last commit, or staged for the next."""
         root = self.paths.root
         found = [path for path in self.secrets.found() if is_within(path, root)]
         if not found or not self.paths.git_dir.is_dir():
             return []
-        blobs = existing_objects(root, [f"HEAD:{path.relative_to(root)}" for path in found])
-        return [path for path, blob in zip(found, blobs, strict=True) if blob]
+        blobs = existing_objects(root, [f"{at}:{p.relative_to(root)}" for p in found for at in ("HEAD", "")])
+        return [path for number, path in enumerate(found) if any(blobs[2 * number : 2 * number + 2])]
 
     def close(self) -> None:
         self.secrets.close()
@@ -108,9 +108,9 @@ class Workspace:
         try:
             before = self._roles.observe(real, None, "work")
             if before and before.kind != "file":
-                raise UserError(f"{self._names([real])} is not a regular file.")
+                raise UserError(f"{self.paths.names([real])} is not a regular file.")
             if before and not os.access(real, os.W_OK):
-                raise UserError(f"{self._names([real])} is read-only. Change its mode first.")
+                raise UserError(f"{self.paths.names([real])} is read-only. Change its mode first.")
             if (_read(real) if before else None) != expected:
                 raise self._meanwhile([real])
             staged = folder / "content"
@@ -255,14 +255,12 @@ class Workspace:
         """The gates refuse this too, but a secret may have been saved while the user was being asked."""
         replaced = {c.path for c in changes.changes if c.before and not c.only_folders}
         if hit := [path for path in self.secrets.hidden() if not replaced.isdisjoint((path, *path.parents))]:
-            raise UserError(f"That would replace or remove a secret: {self._names(hit)}.")
+            raise UserError(f"That would replace or remove a secret: {self.paths.names(hit)}.")
 
     def _meanwhile(self, paths: Sequence[Path]) -> UserError:
-        return UserError(f"Somebody else changed {self._names(paths)} meanwhile. Look at it and try again.")
-
-    def _names(self, paths: Sequence[Path]) -> str:
-        more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
-        return ", ".join(printable(self.paths.display(path)) for path in paths[:_LISTED]) + more
+        return UserError(
+            f"Somebody else changed {self.paths.names(paths)} meanwhile. Look at it and try again."
+        )
 
 
 def _read(path: Path) -> bytes:

@@ -8,7 +8,7 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.settings import Settings
 from safe_agent.workspace.git import run_git
 from tests.support import git, write_files
-from tests.workspace.support import redo, snapshot, undo
+from tests.workspace.support import names, redo, snapshot, undo
 
 
 def put(workspace, name, text):
@@ -93,6 +93,27 @@ def test_refused_direct_changes_are_taken_back_and_can_be_redone(repo, open_work
     assert git(repo, "log", "--format=%s") == "Start\n"
     redo(workspace)
     assert git(repo, "log", "--format=%s") == "Direct\nStart\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "lost"),
+    [
+        ("echo more >> README.md; git commit -qam More", []),
+        ("git rm -qf README.md; git commit -qm Gone", ["README.md"]),
+        ("git stash -q", []),
+        ("git reset -q --hard", ["README.md"]),
+        ("git rm -q clean; git commit -qm Gone", []),
+    ],
+)
+def test_a_direct_command_is_judged_by_what_git_held_before_it(repo, open_workspace, command, lost):
+    write_files(repo, {"clean": "clean\n"})
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "More")
+    write_files(repo, {"README.md": "edited\n"})
+    workspace = open_workspace()
+    point = workspace.checkpoint()
+    subprocess.run(command, shell=True, check=True)
+    assert names(workspace.facts(point.collect()).lost) == lost
 
 
 def test_a_checkpoint_keeps_large_files_and_says_what_it_could_not_keep(root, open_workspace):

@@ -106,6 +106,14 @@ def test_own_state_is_secret_but_the_users_skills_are_readable(open_workspace):
         assert place.protected
 
 
+@pytest.mark.parametrize(("start", "name"), [(".aws", "credentials"), (".config", "gh")])
+def test_starting_among_credentials_does_not_expose_them(user_home, open_workspace, start, name):
+    write_files(user_home, {".aws/credentials": "", ".config/gh/hosts.yml": ""})
+    workspace = open_workspace(user_home / start)
+    assert workspace.paths.locate(name).secret
+    assert user_home / start / name in workspace.secrets.hidden()
+
+
 def test_dotfiles_are_protected_for_reading(open_workspace):
     paths = open_workspace().paths
     assert paths.locate("~").protected_read and paths.locate("~/.bashrc").protected_read
