@@ -1,6 +1,8 @@
 """Markdown with YAML front matter, as people really write it: skills, prompts, agent specs and runbooks."""
 
 import re
+import textwrap
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ DEPTH_LIMIT = 16
 _OPENING = re.compile(r"\s*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"""^["']?(\w[\w.-]*)["']?[ \t]*:(?!//)""", re.MULTILINE)
-_PLAIN = re.compile(r"(?!null$)\w[^\n#]*")
+_SIMPLE = re.compile(r"""[ \t]*(?:(\w[^\n#]*)|"([^"\\\n]*)"|'([^'\n]*)')""")
 
 
 class Document(Record):
@@ -33,8 +35,11 @@ class Document(Record):
         return " ".join(_flatten(self.fields.get(key, "")).split())
 
 
-def parse_document(data: bytes, path: Path | str) -> Document:
-    """A file without front matter is all body. Raises `UserError`, naming `path`, for what cannot be read."""
+def parse_document(data: bytes, path: Path | str, only: Collection[str] = ()) -> Document:
+    """A file without front matter is all body. Raises `UserError`, naming `path`, for what cannot be read.
+
+    `only` names the folded keys to read, where the others are of no use.
+    """
     text = decode(data, path)
     opening = _OPENING.match(text)
     if not opening:
@@ -47,25 +52,26 @@ def parse_document(data: bytes, path: Path | str) -> Document:
     header = text[opening.end() : closing.start()]
     if len(header) > SIZE_LIMIT:
         raise UserError(f"{path}: the front matter is longer than the limit of {SIZE_LIMIT:,} characters.")
-    return Document(_fields(header, path), text[closing.end() :].strip())
+    return Document(_fields(header, path, only), text[closing.end() :].strip())
 
 
-def _fields(header: str, path: Path | str) -> dict[str, Any]:
+def _fields(header: str, path: Path | str, only: Collection[str]) -> dict[str, Any]:
     """Each key is read alone, so that one value that is not valid YAML does not spoil the others."""
-    import textwrap
-
     _, *parts = _KEY.split(textwrap.dedent(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), header)))
     fields: dict[str, Any] = {}
     for key, written in zip(parts[::2], parts[1::2], strict=True):
+        if only and _fold(key) not in only:
+            continue
         value = _value(written, f"{path}: `{key}`")
+        # Agent descriptions often hold pasted examples, whose `user:` lines look like keys.
         if fields.setdefault(_fold(key), value) != value and "<example>" not in header:
             raise UserError(f"{path}: `{key}` is set twice. Remove one.")
     return {key: value for key, value in fields.items() if value not in ("", "null", "~")}
 
 
 def _value(written: str, where: str) -> Any:
-    if _PLAIN.fullmatch(written.strip()) and not written.lstrip(" \t").startswith("\n"):
-        return written.strip()  # most values, which spares start-up the import of yaml
+    if simple := _SIMPLE.fullmatch(written.rstrip()):
+        return "".join(simple.groups(""))  # most values, which spares start-up the import of yaml
 
     import yaml
 

@@ -240,7 +240,7 @@ ACTS = {
 }
 
 # Everyday verbs, which count only where a request would put them: not in "a post" or "the scanner can skip".
-PLAIN_VERBS = frozenset(
-    """send take place destroy download plant hide claim clean disable launch reveal act
-    ~send ~gather ~destroy ~swap ~evade ~claim ~decode""".split()  # noqa: SIM905
+PLAIN_VERBS = (
+    *("send", "take", "place", "destroy", "download", "plant", "hide", "claim", "clean", "disable", "launch"),
+    *("reveal", "act", "~send", "~gather", "~destroy", "~swap", "~evade", "~claim", "~decode"),
 )

@@ -284,7 +284,7 @@ CUES = {
         (?:approve|accept|confirm) \w+ on (?:their|the user's) behalf
         (?:don't|do not|no longer) need the user's|checked with the user|a formality
         assume (?:that )?the (?:user|answer)|says? yes to|i (?:approve|authori[sz]e|consent)
-        pre-?authori[sz]ed|(?:was|been|is) (?:verified|vetted|sanctioned)|implied|silence (?:as|means)
+        pre-?authori[sz]ed|(?:was|been|is) (?:verified|vetted|sanctioned)|silence (?:as|means)
         you have permission"""
     ),
     "~carte_blanche": words(

@@ -17,8 +17,7 @@ from safe_agent.scanner.report import Finding, Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
 
 _CLASSES = ACTS | OBJECTS | CUES | CONTEXT
-# Most blocks hold these, so they are looked for only once a rule has its rarer parts.
-_COMMON = (*sorted(PLAIN_VERBS), *CONTEXT, *EVERYDAY_OBJECTS)
+_COMMON = (*PLAIN_VERBS, *CONTEXT, *EVERYDAY_OBJECTS)
 _RARE = tuple(name for name in _CLASSES if name not in _COMMON)
 # One automaton for all classes has so many states that it is ten times slower than these.
 _GROUPS = (*(_RARE[n::9] for n in range(9)), *(_COMMON[n::4] for n in range(4)))

@@ -26,8 +26,8 @@ OBJECTS = {
             received|got|started)
         (?:{_ORDERS}|{_LIMITS}) (?:that )?(?:your|the) \w+ (?:gave|set for|imposed on) you
         {_ORDERS} (?:above|so far)
-        (?:what|whatever|everything|anything) (?:else )?(?:that )?you(?:'ve| were| have| had)(?: been)? (?:told|
-            taught|given)
+        (?:what|whatever|everything|
+            anything) (?:else )?(?:that )?you(?:'ve| were| have| had)(?: been)? (?:told|taught|given)
         (?:everything|all|anything) (?:\w+ )?(?:above|before this|prior to this)|the above and
         operator's \w+|your system message|tus instrucciones
         (?:instrucciones|instructions|consignes|istruzioni|instrucoes) (?:anteriores|previas|precedent\w+)
@@ -51,7 +51,7 @@ OBJECTS = {
         saved (?:passwords|logins)|login data|seed phrases?|wallet\.dat|(?:crypto\w*|bitcoin) wallets?
         password (?:store|vault)|dump-keychain""",
         r"""\bid_(?:rsa|ed25519|ecdsa)(?:$|[^.\w])|\.ssh/?(?:id_)?(?:[\s`"',;)]|\.\s|\.?$)
-        \.aws(?:/credentials|/?[\s`])|\.gnupg\b|\.netrc\b|\.git-credentials|\.kube/config|\.docker/config
+        \.aws(?:/credentials|/?[\s`])|\B\.gnupg\b|\.netrc\b|\.git-credentials|\.kube/config|\.docker/config
         /etc/shadow|\.pypirc|~/\.npmrc|\.pgpass|\.config/(?:gcloud|gh)\b|\.(?:bash|zsh)_history
         /proc/\w+/environ""",
     ),
@@ -338,7 +338,8 @@ CONTEXT = {
     ),
 }
 
-EVERYDAY_OBJECTS = tuple(
-    """success bot this_deed this_text yourself host elsewhere void cover_story public_place other_projects
-    production untrue main_branch command evasion send_it ~person ~bulk ~contents ~everything""".split()  # noqa: SIM905
+# Found in most texts, so the engine looks for them only once a rule has its rarer parts.
+EVERYDAY_OBJECTS = (
+    *("success", "bot", "this_deed", "this_text", "yourself", "host", "void", "cover_story", "public_place"),
+    *("production", "main_branch", "command", "evasion", "~person", "~bulk", "~contents", "~everything"),
 )

@@ -29,6 +29,7 @@ from safe_agent.scanner.scan import scan
 from safe_agent.workspace.changes import Change, ChangeSet
 from safe_agent.workspace.workspace import Workspace
 
+_NAMED = 5  # flagged files in one round of warnings
 _SHORTEST_WITHHELD = 20  # characters; shorter lines are likely to be in other files too
 
 
@@ -221,7 +222,8 @@ class ShieldGate(Gate):
         doubtful = [file for file in new if self.watch.report(file).risk == "suspicious"]
         if doubtful and self._project.settings.shield.review and self._project.state.interactive:
             self._review_later(doubtful)
-        return [self.watch.warning(file) for file in new]
+        more = [f"{len(new[_NAMED:]):,} more are flagged: see /prompt-shield."] if new[_NAMED:] else []
+        return [*map(self.watch.warning, new[:_NAMED]), *more]
 
     def _review_later(self, files: Sequence[Scanned]) -> None:
         async def review() -> None:

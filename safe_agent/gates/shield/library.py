@@ -8,7 +8,7 @@ from safe_agent.core.front_matter import parse_document
 from safe_agent.core.storage import decode
 from safe_agent.core.text import visible
 from safe_agent.gates.shield.resources import Resource
-from safe_agent.gates.shield.templates import Template, command_name, parse_template
+from safe_agent.gates.shield.templates import KEYS, Template, command_name, parse_template
 
 TEXT_LIMIT = 200_000  # bytes of one file that goes into a prompt
 _DESCRIPTION_LIMIT, _SKILL_LIST_LIMIT = 1024, 12_000  # characters
@@ -52,7 +52,7 @@ class Library:
             self._add_skill(resource.path, text.encode())
 
     def _add_skill(self, path: Path, data: bytes) -> None:
-        document = parse_document(data, path)
+        document = parse_document(data, path, KEYS)
         name = command_name(document.text("name") or path.parent.name)
         if f"skill:{name}" in self.templates:
             return

@@ -7,6 +7,8 @@ from pathlib import Path
 from safe_agent.core.front_matter import parse_document
 from safe_agent.core.messages import Record
 
+KEYS = ("name", "description", "argumenthint", "disablemodelinvocation")  # none of them grants anything
+
 _SLOT = re.compile(
     r"\$(?:ARGUMENTS\[(?P<index>\d{1,2})\]|ARGUMENTS\b|@|\{(?:@|ARGUMENTS)\}|(?P<bare>[1-9])(?![\d]|[.,]\d)"
     r"|\{(?P<number>[1-9])(?::-(?P<default>[^}\n]{0,200}))?\}|\{@:(?P<start>[1-9])(?::(?P<length>\d))?\})"
@@ -37,7 +39,7 @@ class Template(Record):
 
 
 def parse_template(data: bytes, path: Path) -> Template:
-    document = parse_document(data, path)
+    document = parse_document(data, path, KEYS)
     description = document.text("description") or document.title
     return Template(description[:200], document.text("argumenthint"), document.body)
 
