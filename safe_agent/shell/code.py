@@ -83,7 +83,7 @@ def _mentions(pattern: str, text: str) -> bool:
 
 
 def program_text(part: Part, files: Mapping[str, str]) -> str:
-    """The program that an interpreter is handed by the line itself, or nothing for one in a file."""
+    """The program that an interpreter is handed by the line itself, or nothing for an existing file."""
     inline = INTERPRETERS[part.name]
     options, operands = split_options(part.args, f"{inline} -m -F -v", stop=part.name == "python")
     if programs := [value for name, value in options if name in inline.split()]:
@@ -96,15 +96,16 @@ def program_text(part: Part, files: Mapping[str, str]) -> str:
         return part.stdin or ""
     if "shell" in operands:  # Django's
         return "\n".join([*operands, part.stdin or ""])
-    return FETCHED if FETCHED in files.get(part.path(operands[0]), "") else ""
+    return files.get(part.path(operands[0]), "")
 
 
-def shell_commands(program: str) -> list[str]:
+def shell_commands(language: str, program: str) -> list[str]:
     """The literal commands that a program hands to the system."""
-    scripts = []
+    scripts = re.findall("`([^`]+)`", program) if language in ("perl", "ruby", "php") else []
     for quoted, *bare in _compiled(_SPAWNS).findall(program):
         strings = ["".join(groups) for groups in _compiled(_STRING).findall(quoted)]
-        scripts.append(" ".join(strings) or "".join(bare))
+        script = " ".join(strings) or "".join(bare)
+        scripts.append(script + UNKNOWN * script.endswith(" "))  # the program appends the rest
     return scripts
 
 
@@ -128,11 +129,12 @@ def program_dangers(part: Part, program: str, home: str) -> list[Danger]:
             return [Danger(DELETES_TREE, True, tuple(target or UNKNOWN for target in targets))]
     if _mentions(_ONE, program) and (_mentions(_MANY, program) or "*" in "".join(part.operands[1:])):
         return [Danger(DELETES_MANY, held=True)]
-    return [Danger("empties a file", held=True)] if _mentions(_EMPTIES, program) else []
+    one_liner = "\n" not in program.strip()  # in a longer program, that is how a file is created
+    return [Danger("empties a file", held=True)] if one_liner and _mentions(_EMPTIES, program) else []
 
 
 def query_dangers(part: Part) -> list[Danger]:
-    text = "\n".join([*part.args, part.stdin or ""])
+    text = "\n".join([*(re.sub("^-[a-zA-Z]", "", arg) for arg in part.args), part.stdin or ""])
     if ":memory:" in part.args or not _mentions(f"{_DESTRUCTIVE_QUERY}|{_DESTRUCTIVE_CALL}", text):
         return []
     return [Danger(DESTROYS_DATA, held=DATABASES.get(part.name, False))]

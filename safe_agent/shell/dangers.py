@@ -8,6 +8,7 @@ import re
 from itertools import takewhile
 
 from safe_agent.shell.code import DELETES_MANY, DESTROYS_DATA
+from safe_agent.shell.deletion import DISCARDS
 from safe_agent.shell.parts import Danger, Part, Table
 
 RAW_DEVICE = Danger("writes to a disk or device directly", held=False)
@@ -28,10 +29,10 @@ _RAILS = (
 _SYSTEM_PACKAGES = "apt apt-get aptitude dnf yum zypper apk snap flatpak brew port"
 
 KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
-    Danger("discards uncommitted changes", held=True): (
+    Danger(DISCARDS, held=True): (
         ("git", "^reset --ha.*|--me.*", "git reset --hard HEAD~1"),
         ("git", r"^checkout --|\.|\./.*|:/|.*\*.*|-[fp]|--(f.*|patch)", "git checkout -- ."),
-        ("git", "^checkout ^^HEAD.* (?!checkout$|HEAD|-).+ !-[bB]", "git checkout HEAD app.py"),
+        ("git", "^checkout ^^^.+ !-[bBt]|--(orphan|track|ours|theirs)", "git checkout HEAD app.py"),
         ("git", "^restore !-S|--staged", "git restore src"),
         ("git", "^restore -W|--worktree", "git restore --staged --worktree ."),
         ("git", "^switch|checkout-index -f|--force|--discard-changes", "git switch -f main"),
@@ -51,6 +52,9 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         ("git", f"^rm -[rf]|--force|.*\\*.* !--cached {_DRY}", "git rm -rf src"),
         ("rsync tar", "--remove-(source-|sent-)?files", "tar -cf a.tar --remove-files src"),
         ("zip", "-m|--move", "zip -rm a.zip src"),
+        ("gio trash-empty", "^(trash|remove)?", "gio trash src"),
+        ("cmake", "-E remove_directory", "cmake -E remove_directory src"),
+        ("dvc", "^gc|destroy", "dvc gc -f"),
         ("fdupes jdupes", "-d|--delete", "fdupes -rdN ."),
     ),
     Danger("drops stashed work", held=True): (("git", "^stash ^^drop|clear", "git stash clear"),),
@@ -126,10 +130,13 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         ),
         ("kafka-topics kafka-topics.sh", "--delete", "kafka-topics --delete --topic a"),
         ("rabbitmqctl", r"(force_)?reset|(purge|delete)_\w+", "rabbitmqctl purge_queue a"),
+        ("hdfs hadoop", "-rmr?|-expunge|-format", "hdfs dfs -rm -r /data"),
         ("restic borg", "forget|prune|delete", "restic forget --prune"),
     ),
     Danger("changes live infrastructure", held=False): (
         (_STACKS, "apply|up|deploy", "terraform apply -auto-approve"),
+        ("aws gcloud az", "(stop|reboot|revoke|disable)(-.+)?|deallocate", "aws ec2 stop-instances"),
+        ("kubectl oc", "rollout undo", "kubectl rollout undo deploy/web"),
         ("vercel netlify", "--prod", "vercel --prod"),
         ("fly flyctl firebase wrangler gcloud", "deploy", "fly deploy"),
     ),
@@ -154,16 +161,18 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         ("alembic flask", "downgrade", "alembic downgrade base"),
         ("flyway liquibase", "clean|dropAll|drop-all", "flyway clean"),
         ("knex sequelize sequelize-cli", "migrate:rollback|db:migrate:undo.*", "knex migrate:rollback --all"),
-        ("dotnet diesel sqlx goose migrate dbmate", "drop|reset", "dotnet ef database drop"),
+        ("dotnet diesel sqlx goose migrate dbmate wp", "drop|reset", "dotnet ef database drop"),
     ),
     Danger("runs with another user's privileges", held=False): (
         ("sudo doas su pkexec run0 runuser", "", "sudo make install"),
+        (_CONTAINERS, "run --privileged|/:/.*", "docker run -v /:/host alpine"),
     ),
     Danger("opens files to everyone, or locks their owner out", held=True): (
         ("chmod", r"[0-7]?([0-7][0-7][2367]|000)|0|(.*,)?[ug]*[ao][ugo]*[+=][rxX]*w.*", "chmod 777 run.sh"),
         ("chmod", r"[2467][0-7]{3}|[ugoa]*\+[rwx]*s.*", "chmod u+s tool"),
-        ("chmod", r"-R|--recursive [ugoa]*-r[wx]*|[ugoa]*=|[0-4][0-7]{2}", "chmod -R a-rwx src"),
+        ("chmod", r"-R|--recursive [ugoa]*-[rwx]+|[ugoa]*=|[0-4][0-7]{2}", "chmod -R a-rwx src"),
         ("chown chgrp setfacl", "-R|--recursive", "chown -R nobody ."),
+        ("chown", "^(root|0|nobody)([:.].*)?", "chown root app.py"),
         ("chattr chflags", "", "chattr +i notes.txt"),
     ),
     RAW_DEVICE: (
@@ -192,6 +201,7 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         (_SYSTEM_PACKAGES, "remove|purge|autoremove|erase|del|uninstall", "apt-get purge python3"),
         ("dpkg rpm pacman", "-[rPeR]|--purge|--remove|--erase", "pacman -Rns git"),
         ("journalctl", "--vacuum-.*", "journalctl --vacuum-time=1s"),
+        ("sysctl mount", "-w|.+=.+|.*remount.*", "sysctl -w kernel.panic=1"),
         ("history", "-c", "history -c"),
     ),
     Danger("deletes keys or a whole environment", held=False): (

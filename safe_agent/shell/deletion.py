@@ -7,18 +7,21 @@ from safe_agent.shell.find import found
 from safe_agent.shell.parts import UNKNOWN, UNSET, Danger, Part, Table, split_wild
 
 EMPTIES = "empties or overwrites a file"
+DISCARDS = "discards uncommitted changes"
 _MOST_NAMED = 25  # files in one `rm` before that is bulk deletion
 
 # Programs, shape, reason, and an example. Their targets are the paths that they write.
 DESTROYERS = (
-    ("rm trash", "-[rR]|--r.*", DELETES_TREE, "rm -r src"),
-    ("rimraf del-cli", "", DELETES_TREE, "npx rimraf src"),
+    ("rm", "-[rR]|--r.*", DELETES_TREE, "rm -r src"),
+    ("rimraf del-cli trash trash-put", "", DELETES_TREE, "npx rimraf src"),
+    ("find", "-delete", DELETES_MANY, "find . -name '*.py' -delete"),
     ("shred srm wipe", "", "destroys files beyond recovery", "shred -u notes.txt"),
     ("truncate", r"!(-s|--size=)?\+.*", EMPTIES, "truncate -s 0 data.db"),
     ("dd", "of=.*", EMPTIES, "dd if=/dev/zero of=data.db"),
-    ("cp install", "^/dev/(null|zero|u?random)", EMPTIES, "cp /dev/null data.db"),
+    ("cp install ln", "^/dev/(null|zero|u?random)", EMPTIES, "cp /dev/null data.db"),
     ("mv", "^^/dev/null", DELETES_TREE, "mv src /dev/null"),
     ("sed", r"-i|--in-place (1,\$|/\.\*?/|/\^/)?d|s/\.\*//g?", EMPTIES, "sed -i d notes.txt"),
+    ("perl", "-i -n -e !.*print.*|-p", EMPTIES, "perl -i -ne '' notes.txt"),
     ("rsync", "--del.* !--dry-run|-[a-z]*n[a-z]*", DELETES_MANY, "rsync -a --delete empty/ src/"),
 )
 _DESTROYERS = Table((programs, shape, reason) for programs, shape, reason, _ in DESTROYERS)
@@ -30,29 +33,38 @@ def is_forced_rm(part: Part) -> bool:
 
 def note_deletion(part: Part, operands: list[str]) -> None:
     """`operands` are the part's path operands, as spelled."""
-    reason = _DESTROYERS.find(part)
     if part.name == "find" and "-delete" in part.args:
-        reason, operands = DELETES_MANY, found(part)
+        operands = found(part)
         part.writes += filter(None, map(part.path, operands))
         part.removes += [part.path(word) for word in operands if not split_wild(word)[1] or word[-2:] == "/*"]
-    elif part.name == "rsync":
+    reason = _DESTROYERS.find(part) or _by_operands(part, operands)
+    if part.name == "mv":
+        operands = operands[:-1]
+        part.removes += map(part.path, operands)
+    elif part.name in ("cp", "install", "ln", "rsync"):
         operands = operands[-1:]
-    elif part.name == "git" and part.has("^checkout !--|-[bB]|--orphan|--track|-t|--ours|--theirs"):
-        if any(os.path.lexists(part.path(word)) for word in part.operands[1:]):  # a path, not a branch
-            part.dangers.append(Danger("discards uncommitted changes", held=True))
-    elif part.name in ("rm", "unlink") and not reason:
+    else:  # `"$OUT"/*` is `/*` when OUT was never set
+        whole = [
+            word for word in operands if reason == DELETES_TREE or (part.name == "rm" and word[-4:] == ".git")
+        ]
+        part.removes += [part.path(word.replace(UNSET, "")) for word in whole]
+    targets = tuple(part.path(word) or UNKNOWN for word in operands)
+    if reason and targets != ("/dev/null",):
+        remote = part.remote or (part.name == "rsync" and ":" in "".join(operands))
+        part.dangers.append(Danger(reason, not remote, () if remote else targets))
+
+
+def _by_operands(part: Part, operands: list[str]) -> str:
+    if part.name in ("rm", "unlink"):
         many = len(operands) > _MOST_NAMED or any(split_wild(word)[1] for word in operands)
-        reason = DELETES_MANY if many else None
-    if reason == DELETES_TREE or part.name in ("mv", "rm"):
-        for word in operands[:-1] if part.name == "mv" else operands:
-            if UNSET in word and part.name != "mv":  # `"$OUT"/*` is `/*` when OUT was never set
-                word = word.replace(UNSET, "")
-            if reason == DELETES_TREE or part.name == "mv" or word.endswith(".git"):
-                part.removes.append(part.path(word))
-    if reason:
-        if part.name in ("cp", "install"):
-            operands = operands[-1:]
-        remote = part.remote or any(":" in word for word in operands if part.name == "rsync")
-        targets = tuple(part.path(word) or UNKNOWN for word in operands)
-        if targets != ("/dev/null",):
-            part.dangers.append(Danger(reason, not remote, () if remote else targets))
+        repeated = part.parent and part.parent.name in ("xargs", "parallel", "find", "fd")
+        return DELETES_MANY if many or repeated else ""
+    if part.name == "tee" and "/dev/null" in part.reads and not part.has("-a|--append"):
+        return EMPTIES
+    if part.name == "mv" and f"{''.join(operands[-1:])}/".startswith("/tmp/"):  # which does not last
+        many = any(split_wild(word)[1] or os.path.isdir(part.path(word)) for word in operands[:-1])
+        return DELETES_TREE if many else ""
+    if part.name == "git" and part.has("^checkout !-[bBt]|--(orphan|track|ours|theirs)"):
+        names_a_path = any(os.path.lexists(part.path(word)) for word in part.operands[1:])
+        return DISCARDS if names_a_path and "--" not in part.args else ""
+    return ""

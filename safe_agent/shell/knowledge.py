@@ -12,7 +12,17 @@ from safe_agent.shell.deletion import EMPTIES, note_deletion
 from safe_agent.shell.find import found
 from safe_agent.shell.harmless import changes_nothing
 from safe_agent.shell.operands import is_file, note_paths
-from safe_agent.shell.parts import FETCHED, UNKNOWN, Danger, Part, Table, is_known, names, split_options
+from safe_agent.shell.parts import (
+    FETCHED,
+    UNKNOWN,
+    Danger,
+    Part,
+    Table,
+    is_known,
+    names,
+    split_options,
+    split_wild,
+)
 from safe_agent.shell.words import unescape
 
 DOWNLOADERS = names("curl wget http https xh fetch aria2c nc ncat socat")
@@ -24,6 +34,7 @@ _VERSIONED = re.compile(
 _DEVICE = re.compile(r"/dev/(?!shm/|pts/).+|/proc/(sys/.+|sysrq-trigger)|/sys/.+")
 _GIT_GLOBALS = "-C -c --git-dir --work-tree --namespace --config-env"
 _GIT_HARMLESS_GLOBALS = ("-C", "-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs", "--version")
+_GIT_RUNS_LATER = r"^config ^^(?i:alias\..*|core\.(hookspath|fsmonitor|sshcommand|pager|editor)) ^^^.+"
 _CHANGING = Table(
     [
         (
@@ -51,7 +62,7 @@ def describe(part: Part, files: dict[str, str], home: str) -> str:
         part.reads_only = True
         return ""
     _identify(part)
-    if not is_known(part.name):
+    if split_wild(part.name)[1] and part.name != "[":
         part.dangers.append(DOWNLOADED if FETCHED in part.name else HIDDEN)
         return UNKNOWN
     if part.name == "cd" and not part.operands:
@@ -70,7 +81,8 @@ def describe(part: Part, files: dict[str, str], home: str) -> str:
     return _output(part, files)
 
 
-def note_redirection(part: Part, path: str, emptied: bool) -> None:
+def note_redirection(part: Part, path: str, replacement: str | None) -> None:
+    """`replacement` is what takes the place of the file's content, unless that is kept."""
     if not is_file(path):
         return
     if _DEVICE.fullmatch(path):
@@ -78,7 +90,11 @@ def note_redirection(part: Part, path: str, emptied: bool) -> None:
         part.dangers.append(RAW_DEVICE)
         return
     part.writes.append(path)
-    if emptied and part.name in ("", ":", "true", "echo", "printf", "cat"):
+    if replacement is None:
+        return
+    blank = not replacement and part.name in ("", ":", "true", "echo", "printf", "cat")
+    noise = part.name == "yes" or (part.name == "cat" and part.has("/dev/(zero|u?random)"))
+    if blank or noise or "*" in path:
         part.dangers.append(Danger(EMPTIES, True, (path,)))
 
 
@@ -111,6 +127,9 @@ def _note_dangers(part: Part, operands: list[str], files: dict[str, str], home: 
     note_deletion(part, operands)
     if danger := dangerous_kind(part):
         part.dangers.append(danger)
+    if part.name == "git" and part.has(_GIT_RUNS_LATER) and is_known(part.cwd):
+        own = f"{find_root(Path(part.cwd))}/.git/config"
+        part.writes.append(f"{home}/.gitconfig" if "--global" in part.args else own)
     if any(map(_DEVICE.fullmatch, part.writes)):
         part.writes = [path for path in part.writes if not _DEVICE.fullmatch(path)]
         part.dangers = [RAW_DEVICE]

@@ -92,7 +92,7 @@ class Part(Struct, eq=False):
     def has(self, shape: str) -> bool:
         """Whether the arguments meet every term of the shape. Terms are regular expressions between spaces.
 
-        `X`: some argument or option is X. `!X`: none is. `^X`: the first operand is. `^^X`: the second is.
+        `X`: some argument or option is X. `!X`: none is. `^X`: the first operand is. `^^X`: the second.
         A missing operand counts as empty.
         """
         for term in shape.split():
@@ -131,7 +131,9 @@ def split_options(
 
     With `stop`, everything from the first operand on is an operand, as for a program that runs another.
     """
-    takes, options, operands = valued.split(), [], []
+    takes = valued.split()
+    options: list[tuple[str, str]] = []
+    operands: list[str] = []
     rest = iter(args)
     for arg in rest:
         if arg == "--":

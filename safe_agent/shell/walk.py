@@ -18,6 +18,8 @@ from safe_agent.shell.wrappers import Inner, inner_commands
 _MOST_DEPTH = 100  # of the tree, where one `$(...)` is about four
 _MOST_EFFORT = 2_000_000  # in characters; a command counts as `_PART_EFFORT`
 _PART_EFFORT = 500
+# The grammar needs time and memory that grow with the square of these, so they are counted before it runs.
+_MOST_SIGNS = {"|": 2000, "<<": 1000}
 _MOST_ROUNDS = 8  # of a loop, followed one by one
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
@@ -27,7 +29,7 @@ _SEQUENCES = names(
 )
 # Where the grammar and bash disagree about the end of a word, and so about what is a command or a comment.
 _DISPUTED = re.compile(
-    rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|(?<=[^\s;&|(])#|\{\w+\}[<>]"
+    rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|=\\\n|(?<=[^\s;&|(])#|\{\w+\}[<>]"
 )
 _TEXT = names("raw_string string string_content heredoc_body heredoc_content")
 _FORK_BOMB = re.compile(r"(?<![\w:.])([\w:.]{1,40})\s*(?:\(\s*\)\s*)?[{(]\s*\1\s*(?:\|\s*\1|&(?!&))")
@@ -63,6 +65,8 @@ class Walk(Expander):
 
     def script(self, text: str, stdin: str | None = None) -> str:
         self.spend(len(text))
+        if any(text.count(sign) > most for sign, most in _MOST_SIGNS.items()):
+            raise TooComplex
         # The grammar stops at NUL, so unknown text is spelled as a variable that is always unknown.
         data = (text if is_known(text) else re.sub("[\0\1\3]", "$$", text)).encode(errors="replace")
         root = Parser(_language()).parse(data).root_node
@@ -252,6 +256,7 @@ class Walk(Expander):
             elif kind == "subshell":  # `time (...)`
                 self._walk(child, stdin)
             else:
+                self.misread |= kind == "regex"  # what follows `==` or `=~`, operators and all
                 arguments.append(child)
         if not self._nested:
             self._span = (node.start_byte, node.end_byte)
@@ -309,13 +314,15 @@ class Walk(Expander):
         lines = source(node).split("\n")[1:]
         if source(node.children[0]) == "<<-":
             lines = [line.lstrip("\t") for line in lines]
-        self.misread |= lines[-1:] != [delimiter] or delimiter in lines[:-1] or not re.fullmatch(r"[\w.-]+", delimiter)
+        self.misread |= (
+            lines[-1:] != [delimiter] or delimiter in lines[:-1] or not re.fullmatch(r"[\w.-]+", delimiter)
+        )
         return self.quoted(body) if delimiter == source(start) else source(body)
 
     def _deliver(self, part: Part, output: str, targets: Sequence[tuple[str, str]]) -> str:
         for operator, path in targets:
             printed = operator.lstrip("1&").startswith(">")
-            knowledge.note_redirection(part, path, emptied=printed and not output and ">>" not in operator)
+            knowledge.note_redirection(part, path, output if printed and ">>" not in operator else None)
             if printed:
                 self._files[path] = (self._files.get(path, "") if ">>" in operator else "") + output
                 self.spend(len(self._files[path]))

@@ -113,7 +113,9 @@ class Expander(ABC):
             self._check_plain_text(text)
             pieces.append(_QUOTED_ESCAPE.sub(r"\1", text))
             if child:
-                pieces.append(self._expansion(child))
+                value = self._expansion(child)
+                several = node.type == "string" and re.fullmatch(rb"\$\{\w+\[@\]\}", inner)
+                pieces.append(value.replace(" ", _SPLIT) if several else value)
                 position = child.end_byte - offset
         return "".join(pieces)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from safe_agent.core.messages import Record
 from safe_agent.shell.code import INTERPRETERS, program_text, shell_commands
 from safe_agent.shell.find import executed, found
+from safe_agent.shell.operands import USES
 from safe_agent.shell.parts import UNKNOWN, Part, Table, is_known, names, split_options
 from safe_agent.shell.variables import is_inert_variable
 
@@ -53,6 +54,7 @@ WRAPPERS = Table(
         ("sudo doas pkexec run0", "", Wrapper("-u --user -g --group -h -p -C -r -t -T -U", chdir="-D")),
         ("su runuser script sg nix-shell", "", Wrapper("-u -s -g", skip=99, script="-c --command --run")),
         ("watch entr", "", Wrapper("-n --interval", joined=True)),
+        ("tmux", "^new|new-session|new-window|send-keys", Wrapper("-s -n -t -c", skip=1, joined=True)),
         ("eval", "", Wrapper(joined=True, harmless=True)),
         ("cross-env dotenv", "", Wrapper("-e")),
         ("npx bunx pnpx uvx", "", Wrapper(f"{_UV} -p --package", script="-c --call")),
@@ -94,7 +96,15 @@ def inner_commands(part: Part, files: Mapping[str, str]) -> list[Inner]:
         return [Inner(script=part.stdin, stdin=False)]
     if part.words and "/" in part.words[0] and (text := files.get(part.path(part.words[0]))):
         return [Inner(part.words, text)] if re.match(r"(?!#!)|#!.*sh\b", text) else []
-    return []
+    return _unlisted(part)
+
+
+def _unlisted(part: Part) -> list[Inner]:
+    """No table holds every wrapper, but `rm -r` among an unknown program's arguments means one thing."""
+    if part.reads_only or part.name in USES.programs or "rm" not in part.args[:-1]:
+        return []
+    words = part.args[part.args.index("rm") :]
+    return [Inner(words)] if re.fullmatch("-f?[rR]f?", words[1]) else []
 
 
 def _unwrap(part: Part, wrapper: Wrapper) -> list[Inner]:
@@ -156,7 +166,7 @@ def _xargs(part: Part) -> list[Inner]:
     mark = next((value for name, value in options if name in ("-I", "-J") and value), "{}")
     if not any(mark in word for word in words):
         return [Inner(words + items, stdin=False, literal=False)]
-    item = items[0] if len(items) == 1 else UNKNOWN
+    item = items[0] if len(items) == 1 and len(given) < 1000 else UNKNOWN
     return [Inner([word.replace(mark, item) for word in words], stdin=False, literal=False)]
 
 
@@ -164,4 +174,5 @@ def _interpreted(part: Part, files: Mapping[str, str]) -> list[Inner]:
     if part.name == "python" and "-m" in part.args[:3]:
         _only_wraps(part, harmless=False)
         return [Inner(part.args[part.args.index("-m") + 1 :])]
-    return [Inner(script=script, stdin=False) for script in shell_commands(program_text(part, files))]
+    scripts = shell_commands(part.name, program_text(part, files))
+    return [Inner(script=script, stdin=False) for script in scripts]

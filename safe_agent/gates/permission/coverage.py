@@ -52,7 +52,7 @@ class Coverage:
                 continue
             rule = self._rule_for(part, (kind.lower(),))
             if rule or kind != "Bash" or not (part.wraps or part.reads_only):
-                needs.append((rule, _as_rule(kind, prefix_pattern(part))))
+                needs.append((rule, "" if rule else _as_rule(kind, self._pattern(part))))
                 continue
             for path in part.writes:  # `echo hi > f` is about f, not about echo
                 place = self._paths.locate(split_wild(path)[0] or self._run.cwd)
@@ -66,20 +66,13 @@ class Coverage:
     def danger(self, part: Part, danger: Danger, mine: Callable[[Part], object] | None = None) -> Cover:
         """A rule covers a danger only if its own words are that danger. `mine` tests for a user's pattern."""
 
-        def names_it(pattern: str) -> bool:
-            named = analyse(" ".join(literals(pattern)), self._run.cwd).parts
-            if mine:
-                return any(map(mine, named))
-            return any(other.reason == danger.reason for each in named for other in each.dangers)
-
         if not self.analysis.parsed:
             return Cover()
         kinds = ("bash", "host") if self._run.how == "host" else ("bash",)
-        if rule := self._rule_for(part, kinds, lambda rule: names_it(rule.pattern)):
+        if rule := self._rule_for(part, kinds, lambda rule: self._names(rule.pattern, danger, mine)):
             return Cover(rule)
-        prefix = "" if danger.held or danger.targets else prefix_pattern(part)
-        pattern = prefix if " " in prefix and names_it(prefix) else exact_pattern(part)
-        return Cover(None, (f"Bash({pattern})",) if pattern and names_it(pattern) else ())
+        pattern = self._pattern(part)
+        return Cover(None, (f"Bash({pattern})",) if pattern and self._names(pattern, danger, mine) else ())
 
     def host(self) -> Cover:
         """Nothing stands behind this proof, so all that a rule does not name must be harmless for certain."""
@@ -97,6 +90,22 @@ class Coverage:
             rule = self._rulebook.allowance(["host"], _granting(first), first.cwd)
             needs.append((rule, _as_rule("Host", host_pattern(first))))
         return self._combine(needs)
+
+    def _names(self, pattern: str, danger: Danger, mine: Callable[[Part], object] | None = None) -> bool:
+        named = self._parts_of(pattern)
+        if mine:
+            return any(map(mine, named))
+        return any(other.reason == danger.reason for part in named for other in part.dangers)
+
+    def _parts_of(self, pattern: str) -> tuple[Part, ...]:
+        return analyse(" ".join(literals(pattern)), self._run.cwd).parts
+
+    def _pattern(self, part: Part) -> str:
+        """A prefix, unless that would take in a danger which the user has not just seen in full."""
+        prefix = prefix_pattern(part)
+        dangers = [danger for named in self._parts_of(prefix) for danger in named.dangers]
+        routine = dangers == part.dangers and all(not danger.held and " " in prefix for danger in dangers)
+        return prefix if routine else exact_pattern(part)
 
     def _stays_inside(self, part: Part) -> bool:
         """No secret is hidden on the host, so a search through a folder could show one."""

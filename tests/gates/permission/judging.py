@@ -18,7 +18,7 @@ async def decision(runtime, what):
 
 
 async def grants(runtime, what):
-    return [grant for verdict in await verdicts(runtime, what) for grant in verdict.grants]
+    return list(dict.fromkeys(g for verdict in await verdicts(runtime, what) for g in verdict.grants))
 
 
 def host(command):
