@@ -1,10 +1,11 @@
 """What a conversation is made of. These records are also the session log's and the workers' wire format."""
 
-from typing import Any, Literal
+from typing import Any, Literal, dataclass_transform
 
 from msgspec import Struct
 
 
+@dataclass_transform(frozen_default=True)  # tells type checkers what msgspec does: subclasses stay frozen
 class Record(Struct, frozen=True, omit_defaults=True):
     """An immutable value that msgspec can encode and validate."""
 

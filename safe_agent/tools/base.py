@@ -21,7 +21,7 @@ A = TypeVar("A")
 OUTPUT_LIMIT = 30_000  # characters; a tool that cuts its output says how to get the rest
 
 
-class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Arguments(Record, forbid_unknown_fields=True):
     """Describe a field with `Annotated[str, Meta(description=...)]`, only where its name is not enough."""
 
 
