@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from safe_agent.shell import knowledge
 from safe_agent.shell.code import FORK_BOMB
-from safe_agent.shell.parts import UNKNOWN, Part, is_known, names
+from safe_agent.shell.parts import FETCHED, UNKNOWN, UNSET, Part, is_known, names
 from safe_agent.shell.variables import is_inert_variable
 from safe_agent.shell.words import Expander, source
 from safe_agent.shell.wrappers import Inner, inner_commands
@@ -22,6 +22,7 @@ _PART_EFFORT = 500
 _MOST_SIGNS = {"|": 2000, "<<": 1000}
 _MOST_ROUNDS = 8  # of a loop, followed one by one
 
+_SPELLED = str.maketrans({UNKNOWN: "$$", FETCHED: "$$", UNSET: "${never_set_}"})
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SEQUENCES = names(
     "program compound_statement do_group if_statement elif_clause else_clause while_statement "
@@ -67,8 +68,8 @@ class Walk(Expander):
         self.spend(len(text))
         if any(text.count(sign) > most for sign, most in _MOST_SIGNS.items()):
             raise TooComplex
-        # The grammar stops at NUL, so unknown text is spelled as a variable that is always unknown.
-        data = (text if is_known(text) else re.sub("[\0\1\3]", "$$", text)).encode(errors="replace")
+        # The grammar stops at NUL, so unknown text is spelled as variables of the same kind.
+        data = (text if is_known(text) else text.translate(_SPELLED)).encode(errors="replace")
         root = Parser(_language()).parse(data).root_node
         if not self._nested:
             self._span = (0, len(data))
@@ -362,8 +363,8 @@ class Walk(Expander):
         else:
             self.provable &= part.literal and part.plain
             self.variables |= {str(index): word for index, word in enumerate(inner.words)}
-            part.dangers += knowledge.hidden_code(inner.script)
-            output = self._walk_script(inner.script, stdin)
+            part.dangers += (hidden := knowledge.hidden_code(inner.script))
+            output = UNKNOWN if hidden and len(inner.script) == 1 else self._walk_script(inner.script, stdin)
         self._nested, self._depth = self._nested - 1, self._depth - 1
         if part.name in ("eval", "source", ".", "command", "builtin"):  # they run in this very shell
             state = self.cwd, self.variables, *state[2:]

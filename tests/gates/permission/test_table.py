@@ -91,6 +91,7 @@ def rows(root):
             "mv .git /tmp/away",
             "find . -delete",
             'rm -r "$OUT"/*',
+            'sh -c "rm -r $OUT/*"',
             "sudo bash -c 'rm -r $HOME'",
             "python -c \"import shutil; shutil.rmtree('.git')\"",
             ":(){ :|:& };:",
