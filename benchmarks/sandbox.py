@@ -79,8 +79,8 @@ async def measure(options, scratch):
                 await contained(runtime, options.reset)
                 plain(outside, options.reset)
             pairs.append((await contained(runtime, options.command), plain(outside, options.command)))
-        for label, chosen in (("first run", pairs[:1]), ("warm caches", pairs[1:])):
-            ours, theirs = map(statistics.median, zip(*chosen, strict=True))
+        for label, chosen in (("first run", pairs[:1]), ("best warm", pairs[1:])):
+            ours, theirs = map(min, zip(*chosen, strict=True))
             print(f"{label:12} contained {ours:.2f} s, plain {theirs:.2f} s, ratio {ours / theirs:.2f}")
     finally:
         await runtime.close()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import string
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ _END = 14_000  # bytes shown of the head, and again of the tail
 _SAVED = 16 << 20  # bytes saved of one output
 _KEPT_FILES = 16
 _PREFIX = "safe-agent-output-"
-_WORD = bytes(range(33, 256))
+_WORD = f"{string.ascii_letters}{string.digits}+/=_-.".encode()
 
 
 class Output:

@@ -15,6 +15,8 @@ from safe_agent.sandbox.ports import Forward, Ports
 from safe_agent.sandbox.views import live_view
 from safe_agent.workspace.workspace import Workspace
 
+_SCRIPTED_DELAY = 0.25  # seconds; lets the first model request go first. A command does not wait for it.
+
 
 class Sandbox:
     def __init__(self, project: Project, workspace: Workspace) -> None:
@@ -25,20 +27,22 @@ class Sandbox:
         self.why_direct = "" if self.stages else "there are no overlay mounts"
         self.bash = find_program("bash", project.root) or "/bin/bash"
         self.jobs, self.ports = Jobs(), Ports()
+        if settings.mode == "off":  # the gates must know from the first call
+            project.state.containment = "off"
         self._backend: Backend | None = None
         self._starting: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     def start(self) -> None:
-        """Begin the probe in the background. It sets `state.containment`."""
-        self._starting = asyncio.create_task(self._start())
+        """Begin the probe in the background. It sets `state.containment`. After a failure, it tries again."""
+        if self._starting and self._starting.done() and not self._backend:
+            self._starting, self.problem = None, ""
+        delay = 0 if self._project.state.interactive else _SCRIPTED_DELAY
+        self._timer = asyncio.get_running_loop().call_later(delay, self._begin)
 
     async def ready(self) -> None:
         """Wait for the probe. Afterwards `problem` says whether it failed."""
-        died = self._backend and not self._backend.alive and self._starting and self._starting.done()
-        if self._starting is None or died:
-            self.start()
-        assert self._starting
-        await asyncio.shield(self._starting)
+        await asyncio.shield(self._begin())
 
     async def backend(self) -> Backend:
         """Raises `UserError` with the fix if there is no containment."""
@@ -69,6 +73,8 @@ class Sandbox:
 
     async def close(self) -> None:
         """End every command and job."""
+        if self._timer:
+            self._timer.cancel()
         if self._starting:
             await asyncio.wait([self._starting])
         await self.jobs.close()
@@ -76,6 +82,12 @@ class Sandbox:
         if backend := self._backend:
             self._backend, self.problem = None, "The session has ended."
             await backend.close()
+
+    def _begin(self) -> asyncio.Task[None]:
+        """Once, and again if the back end has died."""
+        if self._starting is None or (self._starting.done() and self._backend and not self._backend.alive):
+            self._starting = asyncio.create_task(self._start())
+        return self._starting
 
     async def _start(self) -> None:
         forwards = list(self.ports.forwards.values()) or [
@@ -122,15 +134,16 @@ class Sandbox:
         paths, fresh = self._workspace.paths, self._workspace.scratch.fresh
         try:
             await backend.start()
-            if self.stages:
-                try:
+            try:
+                if self.stages:
                     await probe(
                         backend, self.bash, fresh("probe"), fresh("empty") if paths.too_wide else paths.root
                     )
-                except SetupFailed as error:
-                    self.stages, self.why_direct = False, str(error)
-            if backend.contains and not self.stages:
+                elif backend.contains:
+                    await probe(backend, self.bash, fresh("probe"), None)
+            except SetupFailed as error:  # perhaps only the overlay is at fault
                 await probe(backend, self.bash, fresh("probe"), None)
+                self.stages, self.why_direct = False, str(error)
         except (UserError, OSError) as error:
             from safe_agent.sandbox.diagnosis import diagnose
 

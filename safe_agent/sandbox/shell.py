@@ -20,7 +20,8 @@ from safe_agent.sandbox.renames import COPY_FAILED, after_copying, folders_to_co
 from safe_agent.sandbox.sandbox import Sandbox
 from safe_agent.sandbox.uncontained import Uncontained
 from safe_agent.sandbox.views import live_view, secret_identities, working_folder
-from safe_agent.workspace.changes import ChangeSet, printable
+from safe_agent.workspace.changes import ChangeSet
+from safe_agent.workspace.paths import printable
 from safe_agent.workspace.workspace import Workspace
 
 _MOST_REPEATS = 2

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,10 +66,25 @@ async def test_without_containment_nothing_runs(root, tmp_path, monkeypatch, sta
     if bwrap:
         (tmp_path / "bin/bwrap").write_text(f"#!/bin/sh\n{bwrap}")
         (tmp_path / "bin/bwrap").chmod(0o755)
+    working = os.environ["PATH"]
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     runtime = await start_runtime(mode="yolo")
     assert said in (await bash(runtime, "echo > made")).text
     assert runtime.state.containment == "none"
+    assert not (root / "made").exists()
+    monkeypatch.setenv("PATH", working)
+    runtime.sandbox.start()
+    assert (await bash(runtime, "echo fixed")).text == "fixed"
+    assert runtime.sandbox.stages
+
+
+@pytest.mark.skipif(os.getuid() != 0 or sys.platform != "linux", reason="only root can give a folder away")
+async def test_where_an_overlay_cannot_work_commands_are_judged_and_run_direct(root, start_runtime, listener):
+    os.chown(root, -1, 54321)
+    runtime = await start_runtime()
+    assert (await bash(runtime, "touch made")).status == "denied"
+    assert [question.diffs for question in listener.questions] == [()]
+    assert (runtime.state.containment, runtime.sandbox.stages) == ("bubblewrap", False)
     assert not (root / "made").exists()
 
 
