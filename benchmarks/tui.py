@@ -5,7 +5,6 @@ python -m benchmarks.tui [MESSAGES]
 
 import asyncio
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -76,7 +75,7 @@ def type_while_streaming(command, label):
             terminal.expect(key)
             times.append(1000 * (time.perf_counter() - started))
             terminal.drain(0.08)
-        assert re.search(b"Writing|prices|slice", terminal.output), "the stream ended before the keys did"
+        terminal.expect("prices", 5)  # the stream has outlasted the keys
         worst = statistics.quantiles(times, n=20)[-1]
         print(f"key while streaming, {label}: median {statistics.median(times):.0f} ms, p95 {worst:.0f} ms")
         print(f"memory, {label}: {before:.0f} MiB before the keys, {memory(terminal):.0f} MiB after")

@@ -1,6 +1,7 @@
 """The Textual app. It joins the parts of the TUI to a terminal, and owns next to nothing itself."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -162,6 +163,7 @@ async def _run(project: Project, build: Build, first_line: str) -> int:
     app = AgentApp(project, build, first_line)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, _on_signal, app, number)
+    app.session.chore(_shorten_collections(app.session))
     try:
         await app.run_async(mouse=project.settings.ui.mouse)
     finally:
@@ -172,6 +174,13 @@ async def _run(project: Project, build: Build, first_line: str) -> int:
     elif runtime and runtime.model is runtime.client and runtime.conversation.transcript:
         print(f"To go on with this session: safe-agent --resume {runtime.conversation.session.id}")
     return app.return_code or 0
+
+
+async def _shorten_collections(session: Session) -> None:
+    """Rare, large garbage collections suit the start. Afterwards each would hold up a key."""
+    await session.ready.wait()
+    gc.freeze()
+    gc.set_threshold(2000)
 
 
 def _on_signal(app: AgentApp, number: int) -> None:

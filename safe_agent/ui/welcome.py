@@ -39,7 +39,6 @@ async def _offer_sandbox_fix(sandbox: Sandbox, scene: Scene, terminal: Terminal)
             terminal.leave(1, sandbox.problem)
         if choice != "again":
             return
-        sandbox.problem = ""
         sandbox.start()
         await sandbox.ready()
 

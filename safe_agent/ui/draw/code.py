@@ -33,7 +33,7 @@ _DIFF_STYLES = {"+": ("success", "added"), "-": ("error", "removed")}
 
 def code_lines(paint: Painter, width: int, code: str, language: str) -> Lines:
     def draw(chunk: str) -> Lines:
-        return paint.wrap(width, _highlight(paint, chunk, language))
+        return paint.wrap(width, _highlight(paint, chunk, language), first="  ")
 
     source = code.removesuffix("\n").split("\n")
     chunks = ("\n".join(source[start : start + _CHUNK]) for start in range(0, len(source), _CHUNK))

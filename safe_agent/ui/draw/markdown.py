@@ -51,7 +51,7 @@ def _block(paint: Painter, width: int, node: SyntaxTreeNode) -> Lines:
             return paint.wrap(width, text)
         case "fence" | "code_block":
             language = "".join(node.info.split()[:1])
-            return paint.indent(code_lines(paint, width - 2, node.content, language), "  ")
+            return code_lines(paint, width, node.content, language)
         case "list_item":
             marker = f"{node.info}. " if node.info else "• "
             return paint.indent(_children(paint, width - len(marker), node) or [BLANK], (marker, "muted"))

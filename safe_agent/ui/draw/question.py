@@ -67,5 +67,9 @@ def _tabs(paint: Painter, width: int, diffs: Sequence[FileDiff], index: int) -> 
 def rules_lines(paint: Painter, width: int, grants: Sequence[str]) -> Lines:
     if not grants:
         return []
-    rules = [part for grant in grants for part in ("  ", (grant, "accent"))]
-    return paint.wrap(width, ("Session and project answers save:", "muted"), *rules, first="  ")
+    rows = [paint.text(("Session and project answers save:", "muted"))]
+    for grant in grants:  # a rule is broken only if it is wider than the screen
+        rule = paint.text((grant, "accent"))
+        longer = paint.text(rows[-1], "  ", rule)
+        rows[-1:] = [longer] if longer.cell_len <= width - 2 else [rows[-1], rule]
+    return [line for row in rows for line in paint.wrap(width, row, first="  ")]

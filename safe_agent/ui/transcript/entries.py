@@ -20,6 +20,7 @@ _LONGEST_TEXT = 100_000  # characters
 
 class Entry(ABC):
     compact = False  # no blank line stands between two compact entries
+    margin = 0  # added only to the lines on screen, because a streaming reply may have thousands
     toggled = False  # by a click: it shows the opposite of what `ctrl+o` chose
     _stamp: tuple[Painter, int, bool] | None = None
     _lines: Lines = []
@@ -65,6 +66,8 @@ class Prompt(Entry):
 class Speech(Entry):
     """A model's reply, and the reasoning before it."""
 
+    margin = 2
+
     def __init__(self, text: str = "", reasoning: str = "") -> None:
         self.text, self.reasoning = text, reasoning
         self.streaming = False
@@ -84,10 +87,10 @@ class Speech(Entry):
         from safe_agent.ui.draw.markdown import Document
 
         document = self._document
-        if document is None or (document.paint, document.width) != (paint, width - 2):
-            document = self._document = Document(paint, width - 2)
-        thought, words = self._thought(paint, width - 2, expanded), document.lines(self.text)
-        return paint.indent([*thought, BLANK, *words] if thought and words else thought + words, "  ")
+        if document is None or (document.paint, document.width) != (paint, width):
+            document = self._document = Document(paint, width)
+        thought, words = self._thought(paint, width, expanded), document.lines(self.text)
+        return [*thought, BLANK, *words] if thought and words else thought + words
 
     def _thought(self, paint: Painter, width: int, expanded: bool) -> Lines:
         reasoning = self.reasoning.strip()

@@ -6,6 +6,7 @@ from itertools import takewhile
 from rich.cells import cell_len
 from rich.style import Style
 from textual import events
+from textual.geometry import Region
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
@@ -21,6 +22,7 @@ class TranscriptView(Widget):
         super().__init__()
         self._viewport, self._redraw = viewport, redraw
         self._rows: list[Row] = []
+        self._base = Style()
 
     def update(self) -> None:
         if self.size:
@@ -30,16 +32,20 @@ class TranscriptView(Widget):
                 self._rows = rows
                 self.refresh()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # too slow to work out for each line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         if y >= len(self._rows):
-            return Strip.blank(self.size.width, self.rich_style)
+            return Strip.blank(self.size.width, self._base)
         place, line = self._rows[y]
         selection = self.text_selection
         if selection and selection.start and (span := selection.get_span(_number(place))):
             start, end = (_cells(line, characters) for characters in span)
             chosen = line.crop(start, end).apply_style(Style(reverse=True))
             line = Strip.join([line.crop(0, start), chosen, line.crop(end)])
-        line = line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        line = line.adjust_cell_length(self.size.width).apply_style(self._base)
         return line.apply_offsets(0, _number(place))
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:

@@ -7,6 +7,7 @@ however long the session is, and text that streams in below cannot move what the
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from rich.segment import Segment
 from textual.strip import Strip
 
 from safe_agent.ui.draw.painter import BLANK, Lines, Painter
@@ -55,17 +56,21 @@ class Viewport:
         for index in range(start[0], len(self.entries)):
             lines = self._lines(index)
             for line in range(start[1] if index == start[0] else 0, len(lines)):
-                yield (index, line), lines[line]
+                yield self._row(index, line, lines)
 
     def _backwards(self, end: Place) -> Iterator[Row]:
         for index in reversed(range(min(end[0] + 1, len(self.entries)))):
             lines = self._lines(index)
             for line in reversed(range(min(end[1], len(lines)) if index == end[0] else len(lines))):
-                yield (index, line), lines[line]
+                yield self._row(index, line, lines)
+
+    def _row(self, index: int, line: int, lines: Lines) -> Row:
+        margin = self.entries[index].margin
+        return (index, line), Strip([Segment(" " * margin), *lines[line]]) if margin else lines[line]
 
     def _lines(self, index: int) -> Lines:
         entry = self.entries[index]
         self._drawn.add(entry)
-        lines = entry.lines(self.paint, self.width, self.expanded)
+        lines = entry.lines(self.paint, self.width - entry.margin, self.expanded)
         joined = index == 0 or (entry.compact and self.entries[index - 1].compact)
         return lines if joined or not lines else [BLANK, *lines]
