@@ -118,9 +118,12 @@ class SecretIndex:
         with self._lock:
             if not self._read_events() or not self._watch:
                 self._rescan()
-            elif self._events or (poll and self._watch.polled):
+            else:
+                if poll and self._watch.polled:
+                    self._queue(self._polled(self._watch))
                 events, self._events = self._events, {}
-                self._update(events | (self._polled(self._watch) if poll else {}))
+                if events:
+                    self._update(events)
             if self._hard_linked:  # its other names may lie in folders that were already searched
                 self._rescan()
 
@@ -139,9 +142,12 @@ class SecretIndex:
         if events is None:
             self._basis = None
             return False
+        self._queue(events)
+        return True
+
+    def _queue(self, events: dict[str, bool]) -> None:
         for path, moved in events.items():
             self._events[path] = self._events.get(path, False) or moved
-        return True
 
     def _rescan(self) -> None:
         basis, self._basis = self._current_basis(), None
@@ -169,7 +175,7 @@ class SecretIndex:
         return events
 
     def _update(self, events: dict[str, bool]) -> None:
-        before = dict(self._notes)
+        before, basis, self._basis = dict(self._notes), self._basis, None  # a failure here means a new scan
         for path in [path for path, moved in events.items() if moved]:
             self._forget(path)
         fresh = []
@@ -189,6 +195,7 @@ class SecretIndex:
                     self._subfolders[parent].add(path)
                     fresh.append(path)
         self._scan(fresh)
+        self._basis = basis
         if self._notes != before:
             self._found = self._files = None
 
