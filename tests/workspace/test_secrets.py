@@ -49,6 +49,15 @@ def test_lost_events_lead_to_a_new_scan(root, open_workspace):
     assert workspace.secrets.hidden() == [root / "late/.env"]
 
 
+def test_a_folder_that_is_made_anew_is_searched_again(root, open_workspace):
+    write_files(root, {".github/a": ""})
+    workspace = open_workspace()
+    workspace.secrets.refresh()
+    shutil.rmtree(root / ".github")
+    write_files(root, {".github/.env": "A=1"})
+    assert workspace.secrets.hidden() == [root / ".github/.env"]
+
+
 def test_a_hard_link_made_later_is_found(root, open_workspace):
     write_files(root, {".env": "A=1"})
     workspace = open_workspace()
