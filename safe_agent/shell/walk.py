@@ -30,7 +30,10 @@ _SEQUENCES = names(
 )
 # Where the grammar and bash disagree about the end of a word, and so about what is a command or a comment.
 _DISPUTED = re.compile(
-    rb"[\x00-\x08\x0b-\x1f]|(?<!\S)\\[ \t]|(?<=\S)\\\n\S|(?<=\n)\\|=\\\n|(?<=[^\s;&|(])#|\{\w+\}[<>]"
+    rb"[\x00-\x08\x0b-\x1f]"  # blanks to the grammar, letters to bash
+    rb"|(?<!\S)\\ |\\\t|\\ #"  # escaped blanks
+    rb"|(?<=\S)\\\n\S|=\\\n|(?<=\n)\\"  # escapes beside a line end
+    rb"|(?<=[^\s;&|(])#|`\s*`|\{\w+\}[<>]"  # a comment inside a word; empty backticks; `{name}>file`
 )
 _TEXT = names("raw_string string string_content heredoc_body heredoc_content")
 _FORK_BOMB = re.compile(r"(?<![\w:.])([\w:.]{1,40})\s*(?:\(\s*\)\s*)?[{(]\s*\1\s*(?:\|\s*\1|&(?!&))")

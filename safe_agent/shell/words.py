@@ -144,7 +144,7 @@ class Expander(ABC):
             name, operator, _ = form.groups()
             fallback = "".join([self.value(child) for child in node.named_children[1:]])
             text = self._variable(name)
-            self.provable &= "=" not in (operator or "")
+            self.provable &= not operator  # `=` assigns, and the grammar hardly looks into a default
             if text == UNSET and operator:
                 text = UNKNOWN if "?" in operator else fallback
         else:
