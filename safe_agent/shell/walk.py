@@ -31,8 +31,9 @@ _SEQUENCES = names(
 # Where the grammar and bash disagree about the end of a word, and so about what is a command or a comment.
 _DISPUTED = re.compile(
     rb"[\x00-\x08\x0b-\x1f]"  # blanks to the grammar, letters to bash
-    rb"|(?<!\S)\\ |\\\t|\\ #"  # escaped blanks
+    rb"|(?<![^\s=])\\ |\\\t|\\ #"  # escaped blanks
     rb"|(?<=\S)\\\n\S|=\\\n|(?<=\n)\\"  # escapes beside a line end
+    rb"|<<-? ?['\"][\w.-]{1,99}['\"][^\s;&|<>)]"  # a delimiter that goes on after its quotes
     rb"|(?<=[^\s;&|(])#|`\s*`|\{\w+\}[<>]"  # a comment inside a word; empty backticks; `{name}>file`
 )
 _TEXT = names("raw_string string string_content heredoc_body heredoc_content")

@@ -255,6 +255,8 @@ def test_plain_reading_is_proved_read_only(line):
         "false && cd /dev; echo > null",
         "[ a > b ]",
         "echo ==>a",
+        "a=\\  touch b",
+        "a= <<'E'x touch b\n\nE",
         "echo ${a:-<(touch b)}",
         "a=b ``touch c",
         "a=\\\n touch b",
