@@ -54,6 +54,8 @@ def build_parser(name: str) -> ArgumentParser:
         case "scan":
             add("paths", nargs="+", metavar="PATH", help="files or folders")
             add("--json", action="store_true", help="print one JSON object for each file")
+        case "undo" | "redo":
+            add("--force", action="store_true", help="overwrite later edits without asking; they are kept")
         case "doctor":
             add("--stop-worker", action="store_true", help="stop the model worker that is kept warm")
         case "demo":

@@ -20,4 +20,5 @@ class Prompter(Printer):
 def run(arguments: Namespace) -> int:
     at_terminal = bool(sys.stdin and sys.stdin.isatty())
     printer = Prompter("text") if at_terminal else Printer("text")
-    return run_print(builder(open_project(arguments), arguments), printer, f"/{arguments.subcommand}")
+    line = f"/{arguments.subcommand} {'force' if arguments.force else ''}"
+    return run_print(builder(open_project(arguments), arguments), printer, line)
