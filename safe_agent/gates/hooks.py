@@ -114,25 +114,33 @@ async def _exchange(
         *argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, cwd=cwd, start_new_session=True
     )
     assert process.stdin and process.stdout and process.stderr
+
+    def kill() -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    async def read(stream: asyncio.StreamReader) -> bytes:
+        data = b""
+        while chunk := await stream.read(_MOST_OUTPUT):  # to its end even so, which frees the pipe
+            data = (data + chunk)[:_MOST_OUTPUT]
+            if len(data) == _MOST_OUTPUT:
+                kill()
+        return data
+
     try:
         async with asyncio.timeout(seconds):
             process.stdin.write(call)
             process.stdin.close()
-            output, errors = await asyncio.gather(_read(process.stdout), _read(process.stderr))
+            output, errors = await asyncio.gather(read(process.stdout), read(process.stderr))
             status = await process.wait()
     except BaseException:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), 1)
         raise
+    if _MOST_OUTPUT in (len(output), len(errors)):
+        raise UserError(f"it printed more than {_MOST_OUTPUT:,} bytes")
     if status:
         said = " ".join(errors.decode(errors="replace").split())[-_LONGEST_REASON:]
         raise UserError(f"exit status {status}. {said}".strip())
     return output
-
-
-async def _read(stream: asyncio.StreamReader) -> bytes:
-    try:
-        await stream.readexactly(_MOST_OUTPUT)
-    except asyncio.IncompleteReadError as end:
-        return end.partial
-    raise UserError(f"it printed more than {_MOST_OUTPUT:,} bytes")
