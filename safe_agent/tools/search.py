@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from functools import cache
@@ -145,11 +146,15 @@ class Grep(Tool[GrepArguments]):
         return path.is_file() and not (location.secret or location.protected_read or self._restricted(path))
 
 
-def _matcher(pattern: str) -> Callable[[str], object]:
+def _matching(pattern: str, names: list[str]) -> list[str]:
+    """A pattern without a slash is matched against the file's own name, at any depth."""
     from wcmatch import glob
 
-    flags = glob.GLOBSTAR | glob.MATCHBASE | glob.DOTGLOB | glob.BRACE
-    return glob.compile(pattern, flags=flags).match
+    wanted, _ = glob.translate(pattern or "*", flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
+    matches = re.compile("|".join(wanted)).match
+    if "/" in pattern:
+        return list(filter(matches, names))
+    return [name for name in names if matches(name.rpartition("/")[2])]
 
 
 class FindArguments(Arguments):
@@ -180,8 +185,8 @@ class Find(Tool[FindArguments]):
         folder = self._files.judged(running.plan)
         _require(self._files, folder, folder=True)
         pattern = arguments.pattern.removeprefix(f"{folder}/").removeprefix("./")
-        matches = _matcher(pattern)  # given to ripgrep, the glob would bring ignored files back
-        names = sorted(filter(matches, await _files_under(self._files.paths.root, folder)))
+        # Given to ripgrep, the glob would bring ignored files back.
+        names = sorted(_matching(pattern, await _files_under(self._files.paths.root, folder)))
         lines = [_prefix(self._files, folder) + name for name in names[:_MOST_NAMES]]
         advice = f"{len(names):,} match in all. Narrow the pattern or path."
         return Outcome(_listing(lines, len(names) > _MOST_NAMES, advice) or "No files match.")
