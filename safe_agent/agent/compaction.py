@@ -30,6 +30,8 @@ def tokens(message: Message) -> int:
 def find_cut(messages: Sequence[Message], start: int, window: int) -> int:
     """Where the part that stays word for word begins. Never between a call and its result."""
     room, cut = min(window // 5, 20_000), len(messages)
+    if messages and isinstance(messages[-1], UserMessage):
+        cut -= 1  # however large: the model has yet to see it, and a summary would lose what is attached
     for index in range(len(messages) - 1, start, -1):
         room -= tokens(messages[index])
         if room < 0:
@@ -79,7 +81,9 @@ def stand_in(notes: str, replaced: Sequence[Message], window: int) -> UserMessag
 
 def _as_text(message: Message) -> str:
     if isinstance(message, UserMessage):
-        return f"[{message.origin}] {message.text}\n{shorten(message.attached, 2000)}".rstrip()
+        return (
+            f"[{message.origin}] {shorten(message.text, 20_000)}\n{shorten(message.attached, 2000)}".rstrip()
+        )
     if isinstance(message, ToolResult):
         return f"[{message.name} result, {message.status}] {shorten(message.text, 2000)}"
     calls = (f"[call] {call.name} {shorten(call.arguments, 1000)}" for call in message.tool_calls)

@@ -24,6 +24,7 @@ from safe_agent.core.messages import (
 from safe_agent.core.project import Project
 from safe_agent.core.protocols import Emit, Model
 from safe_agent.core.text import count
+from safe_agent.model.spending import OverBudget
 from safe_agent.scanner.redaction import Redactor
 
 Preamble = Callable[[], tuple[str, tuple[ToolSpec, ...]]]
@@ -78,7 +79,11 @@ class Conversation:
         self._adopt(self.session.fork(self._cwd))
 
     def close(self) -> None:
-        self._write(None)
+        try:
+            self.session.flush()
+        except OSError as error:
+            problem = f"The end of session {self.session.id} could not be saved: {error.strerror}."
+            self._emit(Notice(problem, "error"))
         self.session.close()
 
     def begin_turn(self, turn_id: str) -> None:
@@ -91,10 +96,7 @@ class Conversation:
         self._state.save("usage", msgspec.to_builtins(self._state.usage))
 
     def add(self, message: Message) -> None:
-        logged = message
-        if isinstance(message, UserMessage):  # a key pasted into a prompt goes to the model, not to the disk
-            redact = self._redactor.redact
-            logged = replace(message, text=redact(message.text), attached=redact(message.attached))
+        logged = self._redacted(message)
         self._write(Said(logged))
         self.context.append(message)
         if isinstance(message, AssistantMessage) and message.usage.input_tokens:
@@ -102,7 +104,7 @@ class Conversation:
         else:
             self._state.context_tokens += compaction.tokens(message)
         if not isinstance(message, ToolResult):
-            self._emit(MessageAdded(logged))
+            self._emit(MessageAdded(logged if isinstance(message, UserMessage) else message))
             self._state.changed()
 
     def send(self, message: UserMessage) -> None:
@@ -130,6 +132,8 @@ class Conversation:
         if self._nearly_full():
             try:
                 await self.compact()
+            except OverBudget:
+                raise
             except ModelError as error:
                 self._emit(Notice(f"Could not compact the conversation. {error}", "warning"))
         self._take_in(lambda message: True)
@@ -157,8 +161,8 @@ class Conversation:
             notes = await compaction.summarise(self._model, last.summary, older, window, focus)
         finally:
             self._emit(Activity(""))
-        self._write(Compacted(notes, cut))
-        self._rebuild_context(window)
+        self._write(Compacted(notes, cut, window))
+        self._rebuild_context()
         self._emit(Notice(f"Compacted {count(len(older), 'message')} into a summary."))
         return True
 
@@ -166,6 +170,18 @@ class Conversation:
         self._write(Rewound(keeps))
         self._rebuild_context()
         self._emit(ConversationReplaced())
+
+    def _redacted(self, message: Message) -> Message:
+        """A key pasted into a prompt goes to the model but not to the disk, also if the model repeats it."""
+        redact = self._redactor.redact
+        if isinstance(message, UserMessage):
+            return replace(message, text=redact(message.text), attached=redact(message.attached))
+        if isinstance(message, AssistantMessage):
+            calls = tuple(replace(call, arguments=redact(call.arguments)) for call in message.tool_calls)
+            return replace(
+                message, text=redact(message.text), reasoning=redact(message.reasoning), tool_calls=calls
+            )
+        return message
 
     def _nearly_full(self) -> bool:
         window = self._state.context_window
@@ -182,9 +198,9 @@ class Conversation:
     def _last_compaction(self) -> Compacted:
         return self.session.compactions[-1][1] if self.session.compactions else Compacted("", 0)
 
-    def _rebuild_context(self, window: int = 0) -> None:
+    def _rebuild_context(self) -> None:
         messages, last = self.session.messages, self._last_compaction()
-        window = window or self._state.context_window or 100_000
+        window = min(last.window, self._state.context_window or last.window)
         summary = (
             [compaction.stand_in(last.summary, messages[: last.replaces], window)] if last.replaces else []
         )
@@ -198,10 +214,7 @@ class Conversation:
         self.session, state = session, self._state
         state.saved = dict(session.saved)
         state.on_save = self._save
-        spent_before = state.usage.cost_usd
         state.usage = msgspec.convert(session.saved.get("usage", {}), Usage)
-        if state.budget_usd:  # the limit is on what this run spends
-            state.budget_usd += state.usage.cost_usd - spent_before
         for result in _paired(session.messages[_last_reply(session.messages) :]):
             if (
                 isinstance(result, ToolResult)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -15,7 +16,7 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.events import ToolFinished, ToolStarted
 from safe_agent.core.messages import ChangeSummary, ToolCall, ToolResult
 from safe_agent.core.protocols import Emit
-from safe_agent.core.text import shorten
+from safe_agent.core.text import cut_line, shorten
 from safe_agent.gates.pipeline import Pipeline
 from safe_agent.scanner.redaction import Redactor
 from safe_agent.tools.base import OUTPUT_LIMIT, Outcome, Tool
@@ -55,27 +56,29 @@ class Dispatcher:
 
     async def run_all(self, calls: Sequence[ToolCall], deliver: Deliver) -> None:
         """Deliver exactly one result for each of the model's calls, in their order, also when cancelled."""
-        results: dict[str, ToolResult] = {}
-        waiting = list(calls)
+        results: dict[int, ToolResult] = {}
+        delivered = 0
 
-        def collect(result: ToolResult) -> None:
-            results[result.call_id] = result
-            while waiting and waiting[0].id in results:
-                deliver(results[waiting.pop(0).id])
+        def collect(position: int, result: ToolResult) -> None:
+            nonlocal delivered
+            results[position] = result
+            while delivered in results:
+                delivered += 1
+                deliver(results[delivered - 1])
 
         try:
-            for side_by_side, group in groupby(calls, key=self._is_parallel):
-                batch = list(group)
+            for side_by_side, group in groupby(enumerate(calls), key=lambda item: self._is_parallel(item[1])):
+                batch = [partial(self.run, call, deliver=partial(collect, at)) for at, call in group]
                 if side_by_side and len(batch) > 1:
-                    runs = (self.run(call, deliver=collect) for call in batch)
-                    await asyncio.gather(*runs, return_exceptions=True)
+                    await asyncio.gather(*(run() for run in batch), return_exceptions=True)
                 else:
-                    for call in batch:
-                        await self.run(call, deliver=collect)
+                    for run in batch:
+                        await run()
         finally:
-            for call in [call for call in waiting if call.id not in results]:
-                skipped = ToolResult(call.id, call.name, "Interrupted before it started.", "cancelled")
-                self._finish(self._passage(call, MODEL), skipped, collect)
+            for at, call in enumerate(calls):
+                if at not in results:
+                    skipped = ToolResult(call.id, call.name, "Interrupted before it started.", "cancelled")
+                    self._finish(self._passage(call, MODEL), skipped, partial(collect, at))
 
     async def run(
         self,
@@ -96,9 +99,10 @@ class Dispatcher:
         except Denied as denial:
             result = replace(result, text=self.redact(str(denial)), status="denied")
         except Exception as error:
-            result = replace(result, text=self.redact(_explain(error)))
+            text = shorten(self.redact(_explain(error) + _describe(passage.landed)), OUTPUT_LIMIT)
+            result = replace(result, text=text, changes=passage.landed)
         except asyncio.CancelledError:
-            text = f"Interrupted by the user.{_describe(passage.landed)}"
+            text = self.redact(f"Interrupted by the user.{_describe(passage.landed)}")
             result = replace(result, text=text, status="cancelled", changes=passage.landed)
             raise
         finally:
@@ -143,14 +147,19 @@ class Dispatcher:
             self._workspace.land(changes)
             return
         landing = asyncio.get_running_loop().run_in_executor(None, self._workspace.land, changes)
-        try:
-            await asyncio.shield(landing)
-        finally:  # an interruption waits for the landing, so that the result says what really happened
-            await landing
+        interruption = None
+        while not landing.done():  # also when interrupted, so that the result says what really happened
+            try:
+                await asyncio.wait([landing])
+            except asyncio.CancelledError as error:
+                interruption = error
+        if not landing.exception():
             passage.landed = summary
+        if failure := interruption or landing.exception():
+            raise failure
 
     def _passage(self, call: ToolCall, caller: str) -> Passage:
-        unplanned = Plan(call, call.arguments[:200], None, (), caller)
+        unplanned = Plan(call, cut_line(call.arguments, 200), None, (), caller)
         return Passage(unplanned, self.pipeline, self._approvals, self.redact, self._emit, self._audit)
 
     def _announce(self, passage: Passage) -> None:
@@ -160,11 +169,13 @@ class Dispatcher:
             self._emit(ToolStarted(call, self.redact(plan.title), plan.caller))
 
     def _finish(self, passage: Passage, result: ToolResult, deliver: Deliver | None) -> None:
-        self._announce(passage)
-        passage.finish(result)
-        self._emit(ToolFinished(result, passage.plan.caller))
-        if deliver:
-            deliver(result)
+        try:
+            self._announce(passage)
+            passage.finish(result)
+            self._emit(ToolFinished(result, passage.plan.caller))
+        finally:  # the conversation gets the true result, even if it cannot be shown
+            if deliver:
+                deliver(result)
 
     def _is_parallel(self, call: ToolCall) -> bool:
         tool = self.tools().get(call.name)

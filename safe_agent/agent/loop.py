@@ -35,12 +35,7 @@ async def run_turn(
     """
     replies = count()
     while not (reached := limit(next(replies))):
-        try:
-            reply = await _reply(conversation, model, emit)
-        except ContextOverflow:
-            if not await conversation.shrink():
-                raise
-            reply = await _reply(conversation, model, emit)
+        reply = await _reply(conversation, model, emit)
         conversation.add(reply)
         if reply.tool_calls:
             await dispatch(reply.tool_calls, conversation.add)
@@ -61,10 +56,14 @@ async def _reply(conversation: Conversation, model: Model, emit: Emit) -> Assist
             seen.clear()
         emit(event)
 
-    request = await conversation.request()
-    try:
-        return await model.complete(request, relay)
-    except BaseException:
-        if text := "".join(seen).strip():
-            conversation.add(AssistantMessage(text, stop="interrupted"))
-        raise
+    while True:
+        request = await conversation.request()
+        try:
+            return await model.complete(request, relay)
+        except ContextOverflow:
+            if not await conversation.shrink():
+                raise
+        except BaseException:
+            if text := "".join(seen).strip():
+                conversation.add(AssistantMessage(text, stop="interrupted"))
+            raise

@@ -11,5 +11,4 @@ class Options(Record):
     deny: tuple[str, ...] = ()
     mode: Mode | None = None  # wins over any default that a rules file sets
     max_turns: int = 0  # model replies for one prompt; 0 is no limit
-    max_cost: float = 0
     session: str = ""  # an id or the start of one, LATEST, or nothing for a new session

@@ -101,7 +101,6 @@ class Runtime:
         self._built_in = {tool.name: tool for tool in built_in}
         self.conversation = Conversation(project, self.model, redactor, emit, self._preamble)
         self.turns = Turns(
-            self.state,
             options,
             self.conversation,
             self.model,
@@ -160,7 +159,7 @@ class Runtime:
 
     async def _prepare_turn(self) -> None:
         self.runbooks.start_turn()
-        await self.mcp.settled()
+        await self.mcp.before_turn()
 
     def _preamble(self) -> tuple[str, tuple[ToolSpec, ...]]:
         sections = [*self.shield.prompt_sections(), self.runbooks.prompt_section(list(self.tools()))]

@@ -1,5 +1,6 @@
 """The session log: append-only JSON lines, outside the project. docs/sessions.md has the format."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Message, Record, UserMessage
@@ -18,8 +20,8 @@ VERSION = 1
 
 class Header(Record, tag="session"):
     version: int
-    cwd: str
-    created: str
+    cwd: str = ""
+    created: str = ""
 
 
 class Said(Record, tag="message"):
@@ -33,6 +35,7 @@ class TurnBegan(Record, tag="turn"):
 class Compacted(Record, tag="compaction"):
     summary: str
     replaces: int  # the summary stands for this many messages from the start
+    window: int = 100_000  # the tokens that it was made to fit, so that a resumed session sends the same
 
 
 class Rewound(Record, tag="rewind"):
@@ -105,9 +108,9 @@ class Session:
             return
         if not self._written:
             self.claim()
-        for entry in self._entries[self._written :]:
-            append_record(self.path, entry)
-            self._written += 1
+        if unwritten := self._entries[self._written :]:
+            append_record(self.path, *unwritten)
+            self._written += len(unwritten)
 
     def _apply(self, entry: Entry) -> None:
         self._entries.append(entry)
@@ -116,8 +119,9 @@ class Session:
                 self.messages.append(message)
             case TurnBegan(turn):
                 self.turns.append((len(self.messages), turn))
-            case Compacted():
-                self.compactions.append((len(self.messages), entry))
+            case Compacted(_, replaces):  # it counts too many if damaged lines were skipped
+                said = len(self.messages)
+                self.compactions.append((said, replace(entry, replaces=min(replaces, said))))
             case Rewound(keeps):
                 del self.messages[keeps:]
                 self.turns = [turn for turn in self.turns if turn[0] < keeps]
@@ -132,8 +136,8 @@ def _read(path: Path) -> Iterator[Entry | None]:
     with path.open("rb") as file:
         for line in filter(bytes.strip, file):
             try:
-                entry = decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+                entry = decoder.decode(line.removeprefix(codecs.BOM_UTF8))
+            except (ValueError, RecursionError):
                 entry = None
             if isinstance(entry, Header) and entry.version > VERSION:
                 raise UserError(f"{path} was written by a newer safe-agent. Upgrade to open it.")
@@ -141,8 +145,9 @@ def _read(path: Path) -> Iterator[Entry | None]:
 
 
 def logs(folder: Path) -> list[Path]:
-    """The project's sessions, the most recently used first."""
-    return sorted(folder.glob("*.jsonl"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    """The project's sessions, the most recently used first, without the empty files of a full disk."""
+    written = (path for path in folder.glob("*.jsonl") if path.stat().st_size)
+    return sorted(written, key=lambda path: path.stat().st_mtime_ns, reverse=True)
 
 
 def first_words(path: Path) -> str:

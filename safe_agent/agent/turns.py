@@ -16,7 +16,7 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.events import Notice, TurnEnded, TurnStarted, TurnStatus
 from safe_agent.core.messages import ChangeSummary, Image, Message, ToolCall, ToolResult, UserMessage
 from safe_agent.core.protocols import Emit, Model
-from safe_agent.core.state import State
+from safe_agent.model.spending import OverBudget
 from safe_agent.workspace.workspace import Workspace
 
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))')
@@ -26,7 +26,6 @@ _MOST_MENTIONS = 50
 class Turns:
     def __init__(
         self,
-        state: State,
         options: Options,
         conversation: Conversation,
         model: Model,
@@ -35,7 +34,7 @@ class Turns:
         emit: Emit,
         prepare: Callable[[], Awaitable[None]],
     ) -> None:
-        self._state, self._options, self._conversation, self._model = state, options, conversation, model
+        self._options, self._conversation, self._model = options, conversation, model
         self._dispatcher, self._workspace, self._emit, self._prepare = dispatcher, workspace, emit, prepare
         self._changes: dict[str, ChangeSummary] = {}
         self._compacting = asyncio.Lock()
@@ -95,6 +94,9 @@ class Turns:
                 turn_id, self._dispatcher.redact(label[:1000]).split("\n")[0][:80]
             )
             status = await work()
+        except OverBudget as error:
+            status = "limit"
+            self._emit(Notice(str(error), "warning"))
         except (UserError, OSError) as error:
             self._emit(Notice(self._dispatcher.redact(str(error)), "error"))
         except asyncio.CancelledError:
@@ -130,8 +132,6 @@ class Turns:
                 self._changes[change.path] = ChangeSummary(change.path, kind, note)
 
     def _limit(self, replies: int) -> str:
-        if self._state.over_budget:
-            return f"Stopped at the cost limit of ${self._options.max_cost:g} (--max-cost)."
         if 0 < self._options.max_turns <= replies:
             return f"Stopped at the limit of {replies} model replies (--max-turns)."
         return ""

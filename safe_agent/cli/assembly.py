@@ -39,7 +39,6 @@ def builder(
         deny=tuple(given.get("deny", ())),
         mode=given.get("mode"),
         max_turns=given.get("max_turns", 0),
-        max_cost=given.get("max_cost", 0),
         session=given.get("resume") or (LATEST if given.get("latest") else ""),
     )
 

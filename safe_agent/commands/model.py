@@ -66,7 +66,7 @@ async def _cost(runtime: Runtime, arguments: str) -> Reply:
         unpriced = usage.input_tokens and not usage.cost_usd
         return [name, *(f"{n:,}" for n in tokens), "no price" if unpriced else f"${usage.cost_usd:.4f}"]
 
-    state, by_model = runtime.state, runtime.client.usage_by_model
+    state, by_model = runtime.state, runtime.client.spending.by_model
     rows = [["", "Input", "Of it cached", "Output", "Cost"], row("This session", state.usage)]
     if len(by_model) > 1:
         rows += [row(f"{model} since start", usage) for model, usage in by_model.items()]

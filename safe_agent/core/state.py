@@ -19,7 +19,8 @@ class State:
         self.context_window = 0  # in tokens; 0 while unknown
         self.context_tokens = 0
         self.usage = Usage()  # of every request in this session, children and reviews included
-        self.budget_usd = 0.0  # the total cost at which model requests stop; 0 is no limit
+        self.spent_usd = 0.0  # by this run, in however many sessions
+        self.budget_usd = 0.0  # what this run may spend; 0 is no limit
         self.flagged: tuple[str, ...] = ()  # flagged resources that the user has not approved
         self.saved: dict[str, Any] = {}
         self.on_save: Callable[[str, Any], None] = lambda key, value: None
@@ -36,7 +37,7 @@ class State:
 
     @property
     def over_budget(self) -> bool:
-        return 0 < self.budget_usd <= self.usage.cost_usd
+        return 0 < self.budget_usd <= self.spent_usd
 
     @property
     def strict(self) -> str:

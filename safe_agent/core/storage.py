@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -88,21 +88,38 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def append_record(path: Path, record: object) -> None:
-    """Add one JSON line. A line that a crash or a full disk left unfinished stays on a line of its own."""
-    line = msgspec.json.encode(record) + b"\n"
-    with open(path, "a+b", opener=open_private) as file:
+def encode(record: object, encoder: Callable[[object], bytes] = msgspec.json.encode) -> bytes:
+    """The record as JSON. What UTF-8 cannot hold, such as a Latin-1 file name's bytes, becomes U+FFFD."""
+    try:
+        return encoder(record)
+    except UnicodeEncodeError:
+        import json
+
+        text = json.dumps(msgspec.to_builtins(record), ensure_ascii=False)
+        return encoder(json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+
+
+def append_record(path: Path, *records: object) -> None:
+    """Add a JSON line for each, or none. A line that a crash left unfinished stays on a line of its own."""
+    data = b"".join(encode(record) + b"\n" for record in records)
+    with open(path, "a+b", buffering=0, opener=open_private) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         size = os.fstat(file.fileno()).st_size
-        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write(b"\n" + line if torn else line)
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            data = b"\n" + data
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError:
+            file.truncate(size)  # or a second try would repeat the lines that did fit
+            raise
 
 
 def last_records(path: Path, kind: type[T], number: int) -> list[T]:
     records = []
     with suppress(FileNotFoundError), path.open("rb") as file:
         for line in deque(file, number):
-            with suppress(msgspec.DecodeError):  # the unfinished line that a crash can leave
+            with suppress(ValueError):  # the unfinished line that a crash can leave
                 records.append(msgspec.json.decode(line, type=kind))
     return records
 
@@ -140,7 +157,7 @@ class Store(Generic[T]):
             return msgspec.json.decode(stored.data, type=self._kind)
         except FileNotFoundError:
             return self._kind()
-        except msgspec.DecodeError as error:
+        except ValueError as error:
             raise UserError(f"{self.path} is damaged ({error}). Repair or delete it.") from error
 
     @contextmanager

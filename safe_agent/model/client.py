@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-import re
 import time
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +11,7 @@ from msgspec.structs import replace
 
 from safe_agent.core.errors import ContextOverflow, ModelError, UserError
 from safe_agent.core.events import Notice, StreamRestarted
-from safe_agent.core.messages import AssistantMessage, Message, ModelRequest, Usage, UserMessage
+from safe_agent.core.messages import AssistantMessage, ModelRequest, UserMessage
 from safe_agent.core.project import Project
 from safe_agent.core.protocols import Emit
 from safe_agent.core.settings import save_settings
@@ -21,7 +19,8 @@ from safe_agent.model import launch
 from safe_agent.model.connection import Connection
 from safe_agent.model.endpoints import Endpoints
 from safe_agent.model.providers import Provider
-from safe_agent.model.wire import Describe, Endpoint, Failure, Progress, Window
+from safe_agent.model.spending import Spending
+from safe_agent.model.wire import Describe, Endpoint, Failure, Price, Progress, Window
 
 # The seconds to wait before each further try, by the kind of failure.
 RETRY_WAITS = {
@@ -39,10 +38,9 @@ class ModelClient:
     def __init__(self, project: Project) -> None:
         self._project, self._state = project, project.state
         self.endpoints = Endpoints(project.home, project.settings.model)
-        self.usage_by_model: dict[str, Usage] = {}  # in this run
+        self.spending = Spending(project.state)
         self.problem = ""  # why there is no model, and what to set
         self._connection: Connection | None = None
-        self._call_ids: set[str] = set()
         self._state.thinking = project.settings.model.thinking
         self._state.context_window = project.settings.model.context_window
         try:
@@ -94,55 +92,36 @@ class ModelClient:
     async def _request(
         self, endpoint: Endpoint, request: ModelRequest, thinking: str, emit: Emit | None
     ) -> AssistantMessage:
-        tell, shown = emit or (lambda event: None), False
+        tell, streamed = emit or (lambda event: None), 0
 
         def relay(event: Progress) -> None:
-            nonlocal shown
-            shown = True
+            nonlocal streamed
+            streamed += len(event.text)
             tell(event)
 
         tries: Counter[str] = Counter()
         while True:
+            self.spending.check(endpoint.model)
             try:
-                outcome = await self._connected().ask(endpoint, request, thinking, self._note_ids, relay)
-            except UnicodeEncodeError as error:
-                raise ModelError("The conversation holds text that is not valid Unicode.") from error
+                outcome = await self._connected().ask(endpoint, request, thinking, relay)
+            except asyncio.CancelledError:
+                self.spending.count_unfinished(endpoint.model, request, streamed)
+                raise
             if not isinstance(outcome, Failure):
-                return self._accept(outcome)
+                self.spending.count(outcome)
+                return _with_own_ids(outcome)
+            if streamed or outcome.kind in ("cut", "worker"):
+                self.spending.count_unfinished(endpoint.model, request, streamed)
             waits = RETRY_WAITS.get(outcome.kind, ())[tries[outcome.kind] :]
             if not waits or outcome.retry_after > _LONGEST_WAIT:
                 raise (ContextOverflow if outcome.kind == "overflow" else ModelError)(outcome.text)
             tries[outcome.kind] += 1
-            if shown:
+            if streamed:
                 tell(StreamRestarted())
             if wait := max(waits[0], outcome.retry_after):
                 tell(Notice(f"{outcome.text} Trying again in {wait:g} s.", "warning"))
-            shown = False
+            streamed = 0
             await asyncio.sleep(wait)
-
-    def _note_ids(self, messages: Sequence[Message]) -> None:
-        replies = (message for message in messages if isinstance(message, AssistantMessage))
-        self._call_ids.update(call.id for reply in replies for call in reply.tool_calls)
-
-    def _accept(self, reply: AssistantMessage) -> AssistantMessage:
-        """Count the reply, and give its calls ids that are unique and that every provider takes."""
-        self._state.usage += reply.usage
-        self.usage_by_model[reply.model] = self.usage_by_model.get(reply.model, Usage()) + reply.usage
-        self._state.changed()
-        data, calls, originals = dict(reply.provider_data), [], {}
-        by_position = data.pop("calls", {})
-        for position, call in enumerate(reply.tool_calls):
-            original = by_position.get(str(position), {})
-            if call.id in self._call_ids or not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", call.id):
-                original |= {"id": call.id} if call.id else {}
-                call = replace(call, id=f"call_{os.urandom(8).hex()}")
-            if original:
-                originals[call.id] = original
-            self._call_ids.add(call.id)
-            calls.append(call)
-        return replace(
-            reply, tool_calls=tuple(calls), provider_data=data | ({"calls": originals} if originals else {})
-        )
 
     def _connected(self) -> Connection:
         last, project = self._connection, self._project
@@ -154,7 +133,7 @@ class ModelClient:
             channel = channel or launch.connect(project.home, project.settings)
         except OSError as error:
             raise ModelError(f"Cannot start the model worker: {error}.") from error
-        self._connection = Connection(channel, project.settings.model.timeout, patience, self._set_window)
+        self._connection = Connection(channel, project.settings.model.timeout, patience, self._learn)
         if self.endpoints.current:
             self._connection.send(Describe(self.endpoints.current))
         return self._connection
@@ -169,7 +148,22 @@ class ModelClient:
                 return max(_FORK_SECONDS, _IMPORT_SECONDS - (time.time() - path.stat().st_mtime))
         return _IMPORT_SECONDS
 
-    def _set_window(self, window: Window) -> None:
-        if window.model == self._state.model and window.tokens:
-            self._state.context_window = window.tokens
+    def _learn(self, fact: Window | Price) -> None:
+        if isinstance(fact, Price):
+            self.spending.prices[fact.model] = fact
+        elif fact.model == self._state.model and fact.tokens:
+            self._state.context_window = fact.tokens
             self._state.changed()
+
+
+def _with_own_ids(reply: AssistantMessage) -> AssistantMessage:
+    """Servers repeat ids and leave them out, so each call gets one of ours. Theirs goes back to them."""
+    data, calls, originals = dict(reply.provider_data), [], {}
+    by_position = data.pop("calls", {})
+    for position, call in enumerate(reply.tool_calls):
+        calls.append(replace(call, id=f"call_{os.urandom(8).hex()}"))
+        if original := by_position.get(str(position), {}) | ({"id": call.id} if call.id else {}):
+            originals[calls[-1].id] = original
+    return replace(
+        reply, tool_calls=tuple(calls), provider_data=data | ({"calls": originals} if originals else {})
+    )

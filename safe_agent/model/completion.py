@@ -45,6 +45,7 @@ def abilities(endpoint: Endpoint) -> Abilities:
     return Abilities(
         window=endpoint.window or info.get("max_input_tokens") or _OLLAMA_WINDOW * (route == "ollama_chat"),
         known=known,
+        prices=(info.get("input_cost_per_token") or 0, info.get("output_cost_per_token") or 0),
         images=bool(info.get("supports_vision")) or not known,
         cache_marks=route == "anthropic" or ("claude" in name and not local and route != "openai"),
         plain_reasoning=route in _PLAIN_REASONING or local or (route == "openai" and not known),

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 
 from safe_agent.core.messages import AssistantMessage, Message, ModelRequest, Record, ToolSpec
@@ -15,6 +15,7 @@ from safe_agent.model.wire import (
     Failure,
     Hello,
     Open,
+    Price,
     Progress,
     Ready,
     ToApp,
@@ -35,12 +36,12 @@ class _Held(Record):
 
 class Connection:
     def __init__(
-        self, channel: socket.socket, timeout: float, patience: float, on_window: Callable[[Window], None]
+        self, channel: socket.socket, timeout: float, patience: float, learn: Callable[[Window | Price], None]
     ) -> None:
         """`patience` is how long the worker may take to get ready."""
         self.failure: Failure | None = None  # why the worker is gone
         self.ready = False
-        self._channel, self._on_window = channel, on_window
+        self._channel, self._learn = channel, learn
         self._writer: asyncio.StreamWriter | None = None
         self._unsent = [frame(Hello(_environment(), timeout))]
         self._ids = count()
@@ -59,15 +60,13 @@ class Connection:
         endpoint: Endpoint,
         request: ModelRequest,
         thinking: str,
-        on_new: Callable[[Sequence[Message]], None],
         on_progress: Callable[[Progress], None],
     ) -> AssistantMessage | Failure:
-        """One try. `on_new` is shown the messages that this worker has not seen."""
+        """One try."""
         slot, held = self._slot(endpoint, request)
         id, new = next(self._ids), request.messages[len(held.messages) :]
         self.send(Ask(id, slot, new, thinking, request.max_tokens))
         self._held[slot] = _Held(held.preamble, request.messages)
-        on_new(new)
         updates = self._waiting[id] = asyncio.Queue()
         try:
             while not isinstance(update := await updates.get(), AssistantMessage | Failure):
@@ -108,8 +107,8 @@ class Connection:
                     match record:
                         case Update(id, body) if id in self._waiting:
                             self._waiting[id].put_nowait(body)
-                        case Window():
-                            self._on_window(record)
+                        case Window() | Price():
+                            self._learn(record)
                         case Ready(""):
                             self.ready = True
                             deadline.reschedule(None)

@@ -27,6 +27,7 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 class Abilities(Record):
     window: int = 0
     known: bool = False  # whether litellm's table has the model
+    prices: tuple[float, float] = (0, 0)  # of an input and of an output token
     images: bool = True
     cache_marks: bool = False  # caches only the prefixes that are marked
     plain_reasoning: bool = False  # wants its unsigned reasoning back beside its calls

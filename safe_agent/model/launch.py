@@ -110,9 +110,8 @@ def _spawn(channel: socket.socket, *arguments: str) -> None:
     import threading
 
     # A module that the project holds must never be imported beside the keys.
-    root = find_root(Path.cwd())
-    folders = map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    search = [str(f) for f in folders if f.is_absolute() and not f.resolve().is_relative_to(root)]
+    folders = filter(Path.is_absolute, map(Path, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    search = [str(f) for f in folders if not f.resolve().is_relative_to(find_root(Path.cwd()))]
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "safe_agent.model.worker", *arguments],

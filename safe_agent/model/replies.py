@@ -51,10 +51,10 @@ class Reply:
         delta = vars(chunk.choices[0].delta) | chunk.choices[0].delta.model_extra
         if text := delta.get("reasoning_content"):
             self._reasoning.append(text)
-            self._tell(ReasoningDelta(_encodable(text)))
+            self._tell(ReasoningDelta(text))
         if text := delta.get("content") or delta.get("refusal"):
             self._text.append(text)
-            self._tell(TextDelta(_encodable(text)))
+            self._tell(TextDelta(text))
         for part in delta.get("tool_calls") or ():
             self._add_to_call(part)
         for detail in delta.get("reasoning_details") or ():
@@ -70,9 +70,9 @@ class Reply:
         if fields := {str(position): call.fields for position, call in enumerate(calls) if call.fields}:
             data["calls"] = fields
         message = AssistantMessage(
-            _joined(self._text),
-            tuple(ToolCall(call.id, _encodable(call.name), _joined(call.arguments)) for call in calls),
-            _joined(self._reasoning),
+            "".join(self._text),
+            tuple(ToolCall(call.id, call.name, "".join(call.arguments)) for call in calls),
+            "".join(self._reasoning),
             data,
             self._history.endpoint.model,
             self._usage,
@@ -158,12 +158,3 @@ def _usage(usage: Any) -> Usage:
         getattr(details, "cache_creation_tokens", 0) or 0,
         float(getattr(usage, "cost", 0) or 0),
     )
-
-
-def _encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _joined(pieces: Sequence[str]) -> str:
-    return _encodable("".join(pieces))

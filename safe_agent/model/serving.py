@@ -21,6 +21,7 @@ from safe_agent.model.wire import (
     Failure,
     Hello,
     Open,
+    Price,
     Progress,
     Ready,
     ToApp,
@@ -62,7 +63,9 @@ class _Run:
                 case Describe(endpoint):
                     self._describing = asyncio.create_task(self._describe(endpoint))
                 case Open(slot, endpoint, system, tools):
-                    self._histories[slot] = History(endpoint, completion.abilities(endpoint), system, tools)
+                    abilities = completion.abilities(endpoint)
+                    self._histories[slot] = History(endpoint, abilities, system, tools)
+                    self._send(Price(endpoint.model, *abilities.prices))
                 case Ask():
                     history = self._histories[record.slot]
                     history.extend(record.messages)

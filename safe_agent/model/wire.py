@@ -8,6 +8,7 @@ import msgspec
 
 from safe_agent.core.events import Notice, ReasoningDelta, TextDelta
 from safe_agent.core.messages import AssistantMessage, Message, Record, ToolSpec
+from safe_agent.core.storage import encode
 
 
 class Endpoint(Record):
@@ -60,6 +61,14 @@ class Window(Record, tag=True):
     tokens: int
 
 
+class Price(Record, tag=True):
+    """The list price of a token, in dollars."""
+
+    model: str
+    input: float
+    output: float
+
+
 class Failure(Record, tag=True):
     kind: Literal["final", "overflow", "busy", "unreachable", "cut", "worker"]
     text: str
@@ -75,11 +84,11 @@ class Update(Record, tag=True):
 
 
 ToWorker = Hello | Describe | Open | Ask | Cancel
-ToApp = Ready | Window | Update
+ToApp = Ready | Window | Price | Update
 
 
 def frame(record: ToWorker | ToApp) -> bytes:
-    data = msgspec.msgpack.encode(record)
+    data = encode(record, msgspec.msgpack.encode)
     return len(data).to_bytes(4) + data
 
 

@@ -10,6 +10,7 @@ from typing import cast
 import msgspec
 
 from safe_agent.core.errors import UserError
+from safe_agent.core.storage import encode
 from safe_agent.subagents.wire import Ask, Finished, Ran, Replied, Run, Start
 
 # By name, since the loop sits in a layer above. With -P, no module of the project can stand in for ours.
@@ -36,7 +37,7 @@ class ChildProcess:
 
     async def send(self, record: Start | Replied | Ran) -> None:
         with suppress(ConnectionError):  # the next `receive` says how it died
-            self._stdin.write(msgspec.json.encode(record) + b"\n")
+            self._stdin.write(encode(record) + b"\n")
             await self._stdin.drain()
 
     async def receive(self) -> Ask | Run | Finished:

@@ -56,7 +56,7 @@ async def test_interleaved_fragments_that_repeat_the_name_make_whole_calls(conne
         )
     ]
     calls = (await connect().complete(request())).tool_calls
-    assert calls == (ToolCall("a", "ls", '{"path":"x"}'), ToolCall("b", "ls", '{"path":"y"}'))
+    assert [(call.name, call.arguments) for call in calls] == [("ls", '{"path":"x"}'), ("ls", '{"path":"y"}')]
 
 
 async def test_an_id_is_never_used_twice_in_a_session(connect, server):
@@ -72,6 +72,12 @@ async def test_an_id_is_never_used_twice_in_a_session(connect, server):
     assert len({"call_0", first.tool_calls[0].id, second.tool_calls[0].id}) == 3
     sent = [message["tool_call_id"] for message in server.requests[1].messages if message["role"] == "tool"]
     assert len(set(sent)) == 2
+
+
+async def test_an_id_from_a_compacted_part_does_not_recur_after_a_resume(connect, server):
+    server.script = [chunks(call_part(0, "call_0", name="ls", arguments="{}"))] * 2
+    before, after = [await connect().complete(request()) for _ in range(2)]
+    assert before.tool_calls[0].id != after.tool_calls[0].id
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 from safe_agent.commands.registry import submit
 from safe_agent.core.errors import ContextOverflow, ModelError
 from safe_agent.core.events import ToolOutput, ToolStarted
-from safe_agent.core.messages import ToolCall, ToolResult, Usage
+from safe_agent.core.messages import ToolCall, ToolResult
 from safe_agent.core.settings import Settings
 from safe_agent.core.settings.agents import AgentSettings
 from safe_agent.subagents import process
@@ -156,7 +156,7 @@ async def test_a_child_is_warned_of_its_last_turn_and_then_stopped(start_runtime
 
 async def test_the_sessions_cost_limit_stops_a_child(start_runtime):
     def spend(request):
-        runtime.state.usage += Usage(cost_usd=0.6)
+        runtime.state.spent_usd += 0.6
         return tool_call("ls")
 
     runtime = await start_runtime(replies=[spend] * 9)

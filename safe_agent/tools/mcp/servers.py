@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING, Any
 
+from safe_agent.core.events import Notice
 from safe_agent.core.project import Project
 from safe_agent.core.protocols import Emit
 from safe_agent.sandbox.sandbox import Sandbox
@@ -39,6 +40,13 @@ class McpServers:
     async def restart(self, server: Server) -> None:
         await self._stop([server])
         await self.reload()
+
+    async def before_turn(self) -> None:
+        """A script has one chance to use its servers. A person is never kept waiting, and can ask again."""
+        if not self._project.state.interactive:
+            await self.settled()
+        elif starting := [name for name, server in self.servers.items() if server.state == "starting"]:
+            self._emit(Notice(f"MCP tools follow once these servers have started: {', '.join(starting)}."))
 
     async def settled(self) -> None:
         """Wait a short while, and only once, for the servers that are still starting."""

@@ -39,6 +39,7 @@ async def test_the_first_request_offers_the_tools_and_each_call_passes_the_gates
     replies = [tool_call("mcp__sample__add", a=2, b=3) for _ in range(2)]
     runtime = await start_runtime("auto", replies, Settings(mcp={"sample": sample()}))
     listener.answers = [Answer(True), Answer(False)]
+    runtime.state.interactive = False  # so that the first request waits for the server
     await submit(runtime, "Add")
     first, allowed, declined = runtime.model.requests
     assert next(t for t in first.tools if t.name == "mcp__sample__add").parameters["required"] == ["a", "b"]
@@ -160,3 +161,11 @@ async def test_a_projects_server_starts_only_while_its_file_is_pinned(root, star
     write_files(root, {".mcp.json": json.dumps({"mcpServers": {"its.own": {"command": "false"}}})})
     await runtime.mcp.reload()
     assert not runtime.mcp.servers
+
+
+async def test_a_person_never_waits_for_a_silent_server(start_runtime, listener):
+    silent = sample(command="sleep", args=["600"], wait=6000)
+    runtime = await start_runtime(settings=Settings(mcp={"silent": silent}))
+    await submit(runtime, "Hello")
+    assert runtime.conversation.transcript[-1].text == "Done."
+    assert any("have started: silent" in notice.text for notice in listener.of(Notice))
