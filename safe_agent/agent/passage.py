@@ -9,7 +9,8 @@ from safe_agent.core.effects import Effect, Plan, ReachHost
 from safe_agent.core.events import ToolOutput
 from safe_agent.core.messages import ChangeSummary, ToolResult
 from safe_agent.core.protocols import Emit
-from safe_agent.core.verdicts import Answer, Decision, Question, Verdict, deciding, strictest
+from safe_agent.core.text import cut_line
+from safe_agent.core.verdicts import Answer, Decision, FileDiff, Question, Verdict, deciding, strictest
 from safe_agent.gates.audit import Decided
 from safe_agent.gates.pipeline import Pipeline
 from safe_agent.workspace.changes import ChangeSet
@@ -49,13 +50,21 @@ class Passage:
         self.announced = False
         self.decisions: list[Decided] = []
         self.refusals: list[str] = []  # of effects that the call requested while it ran
-        self.landed: tuple[ChangeSummary, ...] = ()
+        self._landed: tuple[ChangeSummary, ...] = ()
         self._pipeline, self._approvals, self._redact = pipeline, approvals, redact
         self._emit, self._audit = emit, audit
         self._deferred: list[Verdict] = []
         self._approved: set[tuple[str, str]] = set()
         self._unfinished_line = ""
         self._result: ToolResult | None = None
+
+    @property
+    def landed(self) -> tuple[ChangeSummary, ...]:
+        return self._landed
+
+    @landed.setter
+    def landed(self, changes: Sequence[ChangeSummary]) -> None:
+        self._landed = tuple(map(self._without_secrets, changes))
 
     async def check(self) -> None:
         async def judge() -> list[Verdict]:
@@ -101,8 +110,11 @@ class Passage:
 
     def progress(self, text: str) -> None:
         """Only whole lines are shown, because half of a secret would slip past the redactor."""
-        lines, end, rest = (self._unfinished_line + text).rpartition("\n")
-        self._unfinished_line = rest[:_LONGEST_LIVE_LINE]
+        if len(self._unfinished_line) > _LONGEST_LIVE_LINE:  # the rest of that line is not shown
+            _, end, later = text.partition("\n")
+            shown = cut_line(self._redact(self._unfinished_line), _LONGEST_LIVE_LINE // 2) if end else ""
+            text, self._unfinished_line = (f"{shown}\n{later}", "") if end else ("", self._unfinished_line)
+        lines, end, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
         if end:
             self._emit(ToolOutput(self.plan.call.id, self._redact(lines + end)))
 
@@ -145,17 +157,30 @@ class Passage:
     def _question(self, title: str, asks: Sequence[Verdict], changes: ChangeSet | None) -> Question:
         subject = self._redact(self.plan.title)
         intact = subject == self.plan.title
-        reasons = (replace(v, reason=self._redact(v.reason), span=v.span if intact else None) for v in asks)
-        diffs = (replace(diff, text=self._redact(diff.text)) for diff in (changes.diffs() if changes else ()))
-        grants = tuple(dict.fromkeys(grant for verdict in asks for grant in verdict.grants))
-        savable = all(verdict.grants for verdict in asks) and all(self._redact(g) == g for g in grants)
-        return Question(
-            title, subject, tuple(reasons), tuple(diffs), grants if savable else (), self.plan.caller
+        told = _notable(asks) if changes else asks  # the diff tells of the ordinary changes
+        reasons = (
+            replace(v, reason=self._redact(v.reason), span=v.span if intact else None, grants=())
+            for v in told
         )
+        diffs = (
+            FileDiff(self._without_secrets(diff.change), self._redact(diff.text))
+            for diff in (changes.diffs() if changes else ())
+        )
+        grants, denials = _grants(asks), _grants(_notable(asks))  # a no to the push is none to the commit
+        if not all(verdict.grants for verdict in asks) or any(self._redact(g) != g for g in grants):
+            grants = denials = ()
+        fewer = denials if denials != grants else ()
+        return Question(title, subject, tuple(reasons), tuple(diffs), grants, self.plan.caller, fewer)
+
+    def _without_secrets(self, change: ChangeSummary) -> ChangeSummary:
+        """A command can put a value into a file's name, or into a link's target."""
+        return replace(change, path=self._redact(change.path), note=self._redact(change.note))
 
     def _record(self, step: str, verdicts: Sequence[Verdict], answer: Answer | None) -> Decided:
+        told = deciding(verdicts) if answer and answer.allowed else _notable(deciding(verdicts))
+
         def joined(field: str) -> str:
-            values = dict.fromkeys(getattr(verdict, field) for verdict in deciding(verdicts))
+            values = dict.fromkeys(getattr(verdict, field) for verdict in told)
             return self._redact("; ".join(filter(None, values)))
 
         decision = strictest(verdicts)
@@ -166,3 +191,12 @@ class Passage:
         )
         self.decisions.append(record)
         return record
+
+
+def _notable(verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
+    """Without those about ordinary changes, unless there are no others."""
+    return [verdict for verdict in verdicts if not verdict.routine] or verdicts
+
+
+def _grants(verdicts: Sequence[Verdict]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(grant for verdict in verdicts for grant in verdict.grants))

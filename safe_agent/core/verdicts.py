@@ -53,6 +53,7 @@ class Question(Record):
     diffs: tuple[FileDiff, ...] = ()
     grants: tuple[str, ...] = ()  # what a session or project answer saves; none means a plain yes or no
     caller: str = ""
+    denials: tuple[str, ...] = ()  # what a saved denial blocks, where that is less than `grants`
 
 
 class Answer(Record):

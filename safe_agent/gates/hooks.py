@@ -19,6 +19,7 @@ from safe_agent.core.programs import trusted_path
 from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.settings.permissions import Hook
+from safe_agent.core.storage import encode
 from safe_agent.core.verdicts import Decision, Verdict
 from safe_agent.gates.permission.rules import KINDS
 from safe_agent.gates.pipeline import Gate
@@ -87,7 +88,7 @@ class HookGate(Gate):
             "root": self._project.root,
             "cwd": self._project.cwd,
         }
-        return msgspec.json.encode(call, enc_hook=str) + b"\n"
+        return encode(msgspec.to_builtins(call, enc_hook=str)) + b"\n"
 
     async def _run(self, hook: Hook, contained: bool, call: bytes) -> bytes:
         if contained:

@@ -4,6 +4,7 @@ This decides when to ask. It is not the boundary: that is the sandbox, and the r
 """
 
 import os
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from safe_agent.core.messages import Record
 from safe_agent.shell.parts import Part, split_wild
 
 LONGEST = 128_000  # characters
+_KERNEL_FACTS = r"/proc/((self/)?(status|statm?|limits|cgroups?|mounts|mountinfo)|net/(tcp|udp)6?)"
 
 
 class Analysis(Record):
@@ -43,6 +45,15 @@ def analyse(command: str, cwd: Path) -> Analysis:
     return _analyse(command, str(cwd), os.path.expanduser("~"))
 
 
+def is_plain_line(command: str) -> bool:
+    """Whether bash can read it in one way only. Ask this only of a line that `analyse` has parsed."""
+    from safe_agent.shell.plain import is_plain
+    from safe_agent.shell.walk import parse
+
+    line = command.encode(errors="replace")
+    return is_plain(parse(line), line)
+
+
 @lru_cache(maxsize=8)  # a call is analysed for its plan, its check and its review
 def _analyse(command: str, cwd: str, home: str) -> Analysis:
     from safe_agent.shell.operands import is_file
@@ -63,6 +74,7 @@ def _analyse(command: str, cwd: str, home: str) -> Analysis:
 
     local = [part for part in walk.parts if not part.remote]
     reads = [path for part in local for path in (*part.reads, *filter(elsewhere, part.looks))]
+    reads = [path for path in reads if not (path.startswith("/proc/") and re.fullmatch(_KERNEL_FACTS, path))]
     writes = [path for part in local for path in part.writes]
     writes += [part.cwd for part in local if part.changes and elsewhere(part.cwd)]
     # Another repository's settings, which nothing protects, can make `git status` run a program.

@@ -34,9 +34,13 @@ DATABASES = {
 
 FORK_BOMB = Danger("is a fork bomb", held=False, blocked=True)
 DOWNLOADED = Danger("runs code straight from a download", held=False)
-HIDDEN = Danger("runs code that the command does not show", held=True)
+HIDDEN = Danger("runs code that the command does not show", held=False)
+UNNAMED = Danger(
+    "runs a program whose name is not known beforehand", held=True
+)  # no more than any script can do
 DELETES_TREE = "deletes folders with all that they hold"
 DELETES_MANY = "deletes files in bulk"
+EMPTIES = "empties or overwrites a file"
 DESTROYS_DATA = "destroys data in a database"
 
 _TREE = (
@@ -64,6 +68,7 @@ _DESTRUCTIVE_CALL = (
     r"\.(drop_?[dD]atabase|drop_?[cC]ollection|drop_all|delete_?[mM]any|delete_all|destroy_all|flush(all|db)"
     r"|delete_bucket|delete_table|terminate_instances)\b|\.drop\(\)|\.remove\(\{\s*\}\)|\.all\(\)\.delete\("
 )
+_SERVERS = r"(?i:psycopg|postgres|asyncpg|mysql|maria|mongo|redis|boto|mssql|oracle)"
 _SPAWNS = (
     r"\b(?:system|popen|Popen|run|call|check_call|check_output|getoutput|exec\w{0,8}|spawn\w{0,4}|shell_exec"
     r"|passthru|do shell script)\s*\(?\s*((?:\[?\s*f?(?:'[^'\n]*'|\"[^\"\n]*\")\s*,?\s*){1,20})"
@@ -120,7 +125,7 @@ def program_dangers(part: Part, program: str, home: str) -> list[Danger]:
     if _mentions(_DESTRUCTIVE_CALL, program) or (
         _mentions(_QUERIES, program) and _mentions(_DESTRUCTIVE_QUERY, program) and ":memory:" not in program
     ):
-        return [Danger(DESTROYS_DATA, held="sqlite" in program)]
+        return [Danger(DESTROYS_DATA, held="sqlite" in program and not _mentions(_SERVERS, program))]
     if calls := list(_compiled(_TREE).finditer(program)):
         named = (_compiled(_FIRST_ARGUMENT).match(program, call.start()) for call in calls)
         targets = [part.path(re.sub("^~", lambda _: home, name[1])) if name else "" for name in named]
@@ -130,11 +135,14 @@ def program_dangers(part: Part, program: str, home: str) -> list[Danger]:
     if _mentions(_ONE, program) and (_mentions(_MANY, program) or "*" in "".join(part.operands[1:])):
         return [Danger(DELETES_MANY, held=True)]
     one_liner = "\n" not in program.strip()  # in a longer program, that is how a file is created
-    return [Danger("empties a file", held=True)] if one_liner and _mentions(_EMPTIES, program) else []
+    return [Danger(EMPTIES, held=True)] if one_liner and _mentions(_EMPTIES, program) else []
 
 
 def query_dangers(part: Part) -> list[Danger]:
     text = "\n".join([*(re.sub("^-[a-zA-Z]", "", arg) for arg in part.args), part.stdin or ""])
     if ":memory:" in part.args or not _mentions(f"{_DESTRUCTIVE_QUERY}|{_DESTRUCTIVE_CALL}", text):
         return []
-    return [Danger(DESTROYS_DATA, held=DATABASES.get(part.name, False))]
+    if not DATABASES[part.name] or _mentions(_SERVERS, text):
+        return [Danger(DESTROYS_DATA, held=False)]
+    one_file = part.name == "sqlite" and part.args and not _mentions(r"(?i:attach)|\.open|^-", text)
+    return [Danger(DESTROYS_DATA, True, (part.path(part.args[0]) or UNKNOWN,) if one_file else ())]

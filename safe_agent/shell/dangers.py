@@ -8,7 +8,7 @@ import re
 from itertools import takewhile
 
 from safe_agent.shell.code import DELETES_MANY, DESTROYS_DATA
-from safe_agent.shell.deletion import DISCARDS
+from safe_agent.shell.deletion import DELETES_BRANCH, DELETES_UNTRACKED, DISCARDS
 from safe_agent.shell.parts import Danger, Part, Table
 
 RAW_DEVICE = Danger("writes to a disk or device directly", held=False)
@@ -43,13 +43,13 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         ("hg", "^update|up|checkout -C|--clean", "hg update -C"),
         ("jj", "^abandon|restore", "jj abandon"),
     ),
-    Danger("deletes untracked files", held=True): (
+    Danger(DELETES_UNTRACKED, held=True): (
         ("git", f"^clean {_DRY}", "git clean -fdx"),
         ("hg", "^purge|clean", "hg purge --all"),
         ("svn", "^cleanup --remove-.*", "svn cleanup --remove-unversioned"),
     ),
     Danger(DELETES_MANY, held=True): (
-        ("git", f"^rm -[rf]|--force|.*\\*.* !--cached {_DRY}", "git rm -rf src"),
+        ("git", f"^rm -r|.*\\*.* !--cached {_DRY}", "git rm -rf src"),
         ("rsync tar", "--remove-(source-|sent-)?files", "tar -cf a.tar --remove-files src"),
         ("zip", "-m|--move", "zip -rm a.zip src"),
         ("gio trash-empty", "^(trash|remove)?", "gio trash src"),
@@ -58,8 +58,12 @@ KINDS: dict[Danger, tuple[tuple[str, str, str], ...]] = {
         ("fdupes jdupes", "-d|--delete", "fdupes -rdN ."),
     ),
     Danger("drops stashed work", held=True): (("git", "^stash ^^drop|clear", "git stash clear"),),
+    Danger(DELETES_BRANCH, held=True): (
+        ("git", "^branch -D !-[MC]", "git branch -D topic"),
+        ("git", "^branch -d|--delete -f|--force", "git branch --delete --force topic"),
+    ),
     Danger("deletes or overwrites a branch or tag that may be unmerged", held=True): (
-        ("git", "^branch -[DMCf]|--force", "git branch -D topic"),
+        ("git", "^branch -[DMCf]|--force", "git branch -f topic HEAD~3"),
         ("git", "^checkout|switch -[BC]|--force-create", "git checkout -B main old"),
         ("git", "^tag -[df]|--delete|--force", "git tag -d v1"),
         ("git", "^update-ref", "git update-ref -d refs/heads/topic"),

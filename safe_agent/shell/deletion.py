@@ -1,14 +1,17 @@
 """Commands whose danger depends on what they are aimed at."""
 
 import os
+import re
 
-from safe_agent.shell.code import DELETES_MANY, DELETES_TREE
-from safe_agent.shell.find import found
-from safe_agent.shell.parts import UNKNOWN, UNSET, Danger, Part, Table, split_wild
+from safe_agent.shell.code import DELETES_MANY, DELETES_TREE, EMPTIES
+from safe_agent.shell.find import found, starts
+from safe_agent.shell.parts import UNKNOWN, UNSET, Danger, Part, Table, is_known, split_wild
 
-EMPTIES = "empties or overwrites a file"
+DELETES_UNTRACKED = "deletes untracked files"
+DELETES_BRANCH = "deletes a branch that may be unmerged"
 DISCARDS = "discards uncommitted changes"
 _MOST_NAMED = 25  # files in one `rm` before that is bulk deletion
+_EMPTY_FOLDERS = r"([^-!(]\S* )*(-type d -empty|-empty -type d) -delete"
 
 # Programs, shape, reason, and an example. Their targets are the paths that they write.
 DESTROYERS = (
@@ -34,6 +37,9 @@ def is_forced_rm(part: Part) -> bool:
 def note_deletion(part: Part, operands: list[str]) -> None:
     """`operands` are the part's path operands, as spelled."""
     if part.name == "find" and "-delete" in part.args:
+        if re.fullmatch(_EMPTY_FOLDERS, " ".join(part.args)):
+            part.writes += filter(None, map(part.path, starts(part)))
+            return
         operands = found(part)
         part.writes += filter(None, map(part.path, operands))
         part.removes += [part.path(word) for word in operands if not split_wild(word)[1] or word[-2:] == "/*"]
@@ -49,6 +55,10 @@ def note_deletion(part: Part, operands: list[str]) -> None:
         ]
         part.removes += [part.path(word.replace(UNSET, "")) for word in whole]
     targets = tuple(part.path(word) or UNKNOWN for word in operands)
+    if part.name == "rm" and reason == DELETES_TREE and not (part.remote or _by_operands(part, operands)):
+        # `-r` adds nothing for a file, as in `rm -r node_modules package-lock.json`.
+        trees = tuple(path for path in targets if not (is_known(path) and os.path.isfile(path)))
+        reason, targets = reason if trees or not targets else "", trees
     if reason and targets != ("/dev/null",):
         remote = part.remote or (part.name == "rsync" and ":" in "".join(operands))
         part.dangers.append(Danger(reason, not remote, () if remote else targets))

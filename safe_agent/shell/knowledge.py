@@ -6,9 +6,9 @@ from pathlib import Path
 
 from safe_agent.core.project import find_root
 from safe_agent.shell import code
-from safe_agent.shell.code import DOWNLOADED, HIDDEN
+from safe_agent.shell.code import DOWNLOADED, EMPTIES, HIDDEN, UNNAMED
 from safe_agent.shell.dangers import RAW_DEVICE, dangerous_kind
-from safe_agent.shell.deletion import EMPTIES, note_deletion
+from safe_agent.shell.deletion import note_deletion
 from safe_agent.shell.find import found
 from safe_agent.shell.harmless import changes_nothing
 from safe_agent.shell.operands import is_file, note_paths
@@ -32,6 +32,7 @@ _VERSIONED = re.compile(
     r"(python|pypy|pip|perl|ruby|php|lua|sqlite)[\d.]*|g(rm|sed|find|awk)|[mn](awk)|(mkfs)\..*"
 )
 _DEVICE = re.compile(r"/dev/(?!shm/|pts/).+|/proc/(sys/.+|sysrq-trigger)|/sys/.+")
+_MARKERS = names("__init__.py py.typed .gitkeep .keep .nojekyll")  # files that are made to be empty
 _GIT_GLOBALS = "-C -c --git-dir --work-tree --namespace --config-env"
 _GIT_HARMLESS_GLOBALS = ("-C", "-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs", "--version")
 _GIT_RUNS_LATER = r"^config ^^(?i:alias\..*|core\.(hookspath|fsmonitor|sshcommand|pager|editor)) ^^^.+"
@@ -63,7 +64,7 @@ def describe(part: Part, files: dict[str, str], home: str) -> str:
         return ""
     _identify(part)
     if split_wild(part.name)[1] and part.name != "[":
-        part.dangers.append(DOWNLOADED if FETCHED in part.name else HIDDEN)
+        part.dangers.append(DOWNLOADED if FETCHED in part.name else UNNAMED)
         return UNKNOWN
     if part.name == "cd" and not part.operands:
         part.set_arguments([UNKNOWN if "-" in part.args else home])
@@ -94,7 +95,8 @@ def note_redirection(part: Part, path: str, replacement: str | None) -> None:
         return
     blank = not replacement and part.name in ("", ":", "true", "echo", "printf", "cat")
     noise = part.name == "yes" or (part.name == "cat" and part.has("/dev/(zero|u?random)"))
-    if blank or noise or "*" in path:
+    marker = os.path.basename(path) in _MARKERS and is_known(path) and not os.path.lexists(path)
+    if (blank and not marker) or noise or "*" in path:
         part.dangers.append(Danger(EMPTIES, True, (path,)))
 
 

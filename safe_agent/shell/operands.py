@@ -1,11 +1,12 @@
 """Which arguments of a program are paths, and what it does to them."""
 
+import os
 import re
 from typing import Literal
 
 from safe_agent.core.messages import Record
 from safe_agent.shell.find import starts
-from safe_agent.shell.parts import Part, Table, split_options
+from safe_agent.shell.parts import Part, Table, is_known, split_options
 
 _NOT_A_FILE = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|fd/\d+)|/proc/self/fd/\d+")
 
@@ -18,6 +19,7 @@ class Use(Record):
     written: str = ""  # options whose value is written
     leading: str = ""  # its first operand is a pattern or mode, unless one of these options gives that
     here: bool = False  # with no operand it takes the current folder
+    clusters: bool = True  # `-count` is five letters, and not one option
 
 
 _GREP = "-e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context"
@@ -31,7 +33,7 @@ USES = Table(
     [
         ("echo printf true false : sleep seq expr basename dirname date tr yes which type", "", Use("text")),
         ("kill pkill pgrep read exit return set export alias trap shift wait ps gh ssh", "", Use("text")),
-        ("command hash whoami id uname hostname printenv pwd popd", "", Use("text")),
+        ("command hash whoami id uname hostname printenv pwd popd df", "", Use("text")),
         (
             "cat tac nl wc rev strings od hexdump base64 diff cmp comm join less more bat",
             "",
@@ -48,7 +50,7 @@ USES = Table(
         ("perl ruby", "-i -[eE]", Use("write", "-e -E")),
         ("jq yq", "", Use("guess", "--indent", "-f --from-file", leading="-f --from-file")),
         ("ls tree du", "", Use("look", "-I -L -P -d --ignore --exclude", here=True)),
-        ("stat realpath readlink df cd pushd", "", Use("look", "-c --format")),
+        ("stat realpath readlink cd pushd", "", Use("look", "-c --format")),
         ("rm rmdir unlink mkdir touch tee mkfifo trash trash-put", "", Use("write", "-m --mode -t")),
         ("shred truncate srm wipe rimraf del-cli", "", Use("write", "-n -s --size")),
         ("chmod chown chgrp", "", Use("write", leading="--reference -x -w")),
@@ -61,7 +63,7 @@ USES = Table(
         ("tar", "-x|--extract|x[a-zA-Z]*", Use("guess", "--exclude", "-f --file", "-C --directory")),
         ("tar", "-c|--create", Use("guess", "--exclude", written="-f --file")),
         ("unzip", "", Use("guess", written="-d")),
-        ("go gcc cc g++ clang rustc", "", Use("guess", "-run", written="-o")),
+        ("go gcc cc g++ clang rustc", "", Use("guess", "-run", written="-o", clusters=False)),
         ("git", "^diff --no-index", Use("read", leading="-")),
     ]
 )
@@ -84,7 +86,9 @@ def note_paths(part: Part) -> list[str]:
         words = (arg.rpartition("=")[2] for arg in part.args)
         _guess(part, [word for word in words if not word.startswith("-")])
         return []
-    options, operands = split_options(part.args, f"{use.valued} {use.read} {use.written}")
+    valued = f"{use.valued} {use.read} {use.written}"
+    args = [arg for arg in part.args if use.clusters or not arg.startswith("-") or arg in valued.split()]
+    options, operands = split_options(args, valued)
     given = {name for name, _ in options}
     if use.leading and given.isdisjoint(use.leading.split()):
         operands = operands[2:] if operands[:1] == [""] else operands[1:]  # BSD's `sed -i ''`
@@ -97,7 +101,11 @@ def note_paths(part: Part) -> list[str]:
     if use.role == "copy":
         local = [word if not re.match(r"[\w@.-]+:", word) else "" for word in operands]
         sources, written = (local, written) if written else (local[:-1], local[-1:])
-        (part.looks if part.name == "ln" else part.reads).extend(map(part.path, sources))
+        if part.name == "ln":
+            start = _link_folder(part, written, several=len(sources) > 1 or len(sources) == len(local))
+            part.looks += [part.path(os.path.join(start, source)) for source in sources]
+        else:
+            part.reads += map(part.path, sources)
     elif use.role == "write":
         written = operands + written
     elif use.role == "guess":
@@ -106,6 +114,14 @@ def note_paths(part: Part) -> list[str]:
         (part.reads if use.role == "read" else part.looks).extend(map(part.path, operands))
     _write(part, written)
     return operands
+
+
+def _link_folder(part: Part, named: list[str], several: bool) -> str:
+    """Where `ln` takes its targets to start: a symbolic link's is relative to the link."""
+    if not named or not part.has("-s|--symbolic !-r|--relative"):
+        return ""
+    is_folder = several or (is_known(named[0]) and os.path.isdir(part.path(named[0])))
+    return named[0] if is_folder else os.path.dirname(named[0])
 
 
 def _write(part: Part, words: list[str]) -> list[str]:

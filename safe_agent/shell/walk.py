@@ -49,6 +49,10 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
+def parse(line: bytes) -> Node:
+    return Parser(_language()).parse(line).root_node
+
+
 class Walk(Expander):
     """Each step gives what the node prints, as far as that is known, because `sh` may be reading it."""
 
@@ -74,7 +78,7 @@ class Walk(Expander):
             raise TooComplex
         # The grammar stops at NUL, so unknown text is spelled as variables of the same kind.
         data = (text if is_known(text) else text.translate(_SPELLED)).encode(errors="replace")
-        root = Parser(_language()).parse(data).root_node
+        root = parse(data)
         if not self._nested:
             self._span = (0, len(data))
         output = self._walk(root, stdin)

@@ -5,7 +5,7 @@ import random
 import subprocess
 from pathlib import Path
 
-from safe_agent.shell.analysis import analyse
+from safe_agent.shell.analysis import analyse, is_plain_line
 from safe_agent.shell.dangers import KINDS
 from safe_agent.shell.parts import names
 from safe_agent.shell.wrappers import WRAPPERS
@@ -47,3 +47,39 @@ def test_bash_runs_no_command_in_a_line_that_is_proved_read_only(tmp_path):
             subprocess.run(command, cwd=tmp_path, env=env, input=b"", capture_output=True, timeout=20)
             assert sorted(os.listdir(tmp_path)) == ["home", "mark"], line
     assert proved > ROUNDS // 20
+
+
+def test_bash_finds_the_same_commands_and_words_in_a_plain_line(tmp_path):
+    """No program can be found, so bash hands each command to a function that writes its words down."""
+    chance, plain = random.Random(3), 0
+    record = 'command_not_found_handle() { printf "%s\\1" "$@" $\'\\2\' >> "$LOG.$BASHPID"; }\n'
+    likely = [
+        "a",
+        "-b",
+        "1",
+        " ",
+        " ",
+        " ",
+        "\n",
+        ";",
+        "&&",
+        "|",
+        "'c d'",
+        '"e;"',
+        "''",
+        "2>&1",
+        ">/dev/null",
+        "==",
+    ]
+    for number in range(ROUNDS):
+        pieces = (chance.choice(chance.choice((likely, likely, SYNTAX))) for _ in range(chance.randint(1, 7)))
+        line = "a " + "".join(pieces)
+        analysis = analyse(line, tmp_path)
+        if analysis.provable and is_plain_line(line):
+            plain += 1
+            env = {"PATH": str(tmp_path), "LOG": str(tmp_path / str(number))}
+            subprocess.run(["/bin/bash", "-c", record + line], cwd=tmp_path, env=env, capture_output=True)
+            logged = "".join(log.read_text() for log in tmp_path.glob(f"{number}.*"))
+            ran = [command.split("\1")[:-1] for command in logged.split("\2\1")[:-1]]
+            assert all(words in [part.words for part in analysis.parts] for words in ran), line
+    assert plain > ROUNDS // 20

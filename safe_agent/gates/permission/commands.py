@@ -1,7 +1,8 @@
 """Judging a command line before it runs."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -14,13 +15,17 @@ from safe_agent.gates.permission.rulebook import Rulebook
 from safe_agent.gates.permission.rules import binds_command, matches_text
 from safe_agent.gates.permission.table import by_row, by_rule, refusal
 from safe_agent.shell.analysis import LONGEST
-from safe_agent.shell.code import DELETES_MANY, DELETES_TREE
-from safe_agent.shell.deletion import is_forced_rm
+from safe_agent.shell.code import DELETES_MANY, DELETES_TREE, EMPTIES
+from safe_agent.shell.deletion import DELETES_BRANCH, DELETES_UNTRACKED, is_forced_rm
 from safe_agent.shell.parts import Danger, Part, is_known, split_wild
+from safe_agent.workspace.changes import ChangeSet, Facts
 from safe_agent.workspace.entries import is_within
 from safe_agent.workspace.workspace import Workspace
 
 _USERS_PATTERN = Danger("is on your list of dangerous commands", held=False)
+# These wait to see what they hit. A branch whose commits are on no other counts as lost work.
+_JUDGED_BY_OUTCOME = (DELETES_TREE, DELETES_MANY, DELETES_UNTRACKED, EMPTIES, DELETES_BRANCH)
+_BY_PRODUCT = re.compile(r".*\.(py[co]|py\[(co|oc)\]|o)")
 _TOO_COMPLEX = (
     f"the command is too long (over {LONGEST:,} characters) or too involved to be judged. "
     "Split it up, or put it in a script with the write tool"
@@ -45,14 +50,30 @@ class CommandJudge:
         yield from self._dangers()
         yield self._way_of_running()
 
-    def deletions(self, deleted: Sequence[Path]) -> Iterator[Verdict]:
-        """For the review: the bulk deletions that waited to see what they would hit, and hit `deleted`."""
+    def review(self, changes: ChangeSet, facts: Facts) -> Iterator[Verdict]:
+        """The dangers that waited to see what they would hit, and did hit something that matters."""
         for part in self.analysis.parts:
             for danger in filter(self._awaits_review, part.dangers):
                 starts = [split_wild(target)[0] or "/" for target in danger.targets or ["/"]]
                 folders = [self._paths.locate(start).path for start in starts]
-                if any(is_within(path, folder) for folder in folders for path in deleted):
+                hit = self._hit(danger, changes, facts)
+                if any(is_within(path, folder) for path in hit for folder in folders):
                     yield self._danger(part, danger, reviewing=True)
+
+    def _hit(self, danger: Danger, changes: ChangeSet, facts: Facts) -> Iterator[Path]:
+        for change in changes.changes:
+            if change.before is None or change.role in ("generated", "quiet") or change.only_folders:
+                continue
+            if danger.reason == DELETES_UNTRACKED:
+                matters = change.kind == "deleted" and change.role not in ("git", "object")
+            elif danger.reason == EMPTIES:
+                matters = change.before.size > 0 and not self._workspace.made_by_agent(change.path)
+            else:
+                deletes = change.kind == "deleted" and not facts.deletes_only_disposable
+                bulk = danger.reason != DELETES_BRANCH
+                matters = bulk and deletes and not self._workspace.made_by_agent(change.path)
+            if matters:
+                yield change.path
 
     def _restrictions(self) -> Iterator[Verdict]:
         kinds = ("bash", self.run.how)
@@ -148,7 +169,7 @@ class CommandJudge:
         )
 
     def _awaits_review(self, danger: Danger) -> bool:
-        return danger.held and self.run.how == "staged" and danger.reason in (DELETES_TREE, DELETES_MANY)
+        return danger.held and self.run.how == "staged" and danger.reason in _JUDGED_BY_OUTCOME
 
     def _is_harmless(self, part: Part, danger: Danger) -> bool:
         if part.remote or not danger.held:
@@ -165,7 +186,9 @@ class CommandJudge:
         place = self._paths.locate(start)
         if place.zone != "project":
             return place.zone == "temp" and (self.run.how != "host" or len(Path(start).parts) > 2)
-        if self._paths.regenerable(place.path / rest.replace("*", "x")):
+        if self._paths.regenerable(place.path / rest.replace("*", "x")) or _BY_PRODUCT.fullmatch(
+            os.path.basename(target)
+        ):
             return True
         matches = expand(target) if rest else [place.path]
         return bool(matches) and all(self._workspace.made_by_agent(Path(path)) for path in matches)

@@ -11,14 +11,25 @@ from safe_agent.gates.permission.grants import exact_pattern, host_pattern, pref
 from safe_agent.gates.permission.path_rules import path_pattern
 from safe_agent.gates.permission.rulebook import Rulebook
 from safe_agent.gates.permission.rules import Rule, grants_command, literals
-from safe_agent.shell.analysis import analyse
-from safe_agent.shell.parts import Danger, Part, is_known, split_wild
+from safe_agent.shell.analysis import analyse, is_plain_line
+from safe_agent.shell.parts import Danger, Part, Table, is_known, split_wild
 from safe_agent.workspace.paths import PathPolicy
 
 _MOST_GRANTS = 6
 _MOST_MATCHES = 200
 # With these, a command that a host rule names would run another program.
 _RUNS_ANOTHER = "--(exe?c?|receive.*|upload.*|config.*|rsh.*|editor.*)|ext::.*"
+# What may stand beside a command that a host rule names, in the shapes that read only what they name.
+_FILTERS = Table(
+    [
+        ("cd", "^.+ !-.*", True),
+        ("pwd echo true sleep timeout cat head tail cut tr uniq", "", True),
+        ("wc sort", "!--.*", True),
+        ("grep", "!-[rRdf]|--[rdf].*|--exclude-f.*", True),
+        ("jq", "!-[fL]|--.*|(?i:.*(env|import|include).*)", True),
+        ("git", "^status|log|branch|rev-parse", True),
+    ]
+)
 
 
 class Cover(Record):
@@ -50,8 +61,11 @@ class Coverage:
         for part in self.analysis.parts:
             if part.remote or ((part.wraps or part.reads_only) and not part.writes):
                 continue
-            rule = self._rule_for(part, (kind.lower(),))
-            if rule or kind != "Bash" or not (part.wraps or part.reads_only):
+            redirects = kind == "Bash" and (part.wraps or part.reads_only)
+            # A rule for `echo` or `cat` would otherwise cover writing anything to any file.
+            spells_it = _spells_redirection if redirects and not part.wraps else bool
+            rule = self._rule_for(part, (kind.lower(),), spells_it)
+            if rule or not redirects:
                 needs.append((rule, "" if rule else _as_rule(kind, self._pattern(part))))
                 continue
             for path in part.writes:  # `echo hi > f` is about f, not about echo
@@ -75,20 +89,21 @@ class Coverage:
         return Cover(None, (f"Bash({pattern})",) if pattern and self._names(pattern, danger, mine) else ())
 
     def host(self) -> Cover:
-        """Nothing stands behind this proof, so all that a rule does not name must be harmless for certain."""
-        if not self.analysis.provable:
+        """Nothing stands behind this proof, so the line must be plain, and all else in it a known filter."""
+        if not (self.analysis.provable and is_plain_line(self._run.command)):
             return Cover()
         needs: list[tuple[Rule | None, str]] = []
         for part in self.analysis.parts:
-            if not part.plain or not is_known("".join(part.words)) or part.has(_RUNS_ANOTHER):
+            in_script = part.parent and part.source
+            if in_script or not (part.plain and part.literal) or part.has(_RUNS_ANOTHER):
                 return Cover()
-            if not (part.reads_only and not part.writes and self._stays_inside(part)):
+            if not self._is_filter(part):
                 rule = self._rulebook.allowance(["host"], _granting(part), part.cwd)
-                needs.append((rule, "" if part.reads_only else _as_rule("Host", host_pattern(part))))
+                needs.append((rule, "" if part.reads_only else self._host_grant(part)))
         if not needs and self.analysis.parts:  # harmless, but nobody has said that it may run on the host
             first = self.analysis.parts[0]
             rule = self._rulebook.allowance(["host"], _granting(first), first.cwd)
-            needs.append((rule, _as_rule("Host", host_pattern(first))))
+            needs.append((rule, self._host_grant(first)))
         return self._combine(needs)
 
     def _names(self, pattern: str, danger: Danger, mine: Callable[[Part], object] | None = None) -> bool:
@@ -107,25 +122,17 @@ class Coverage:
         routine = dangers == part.dangers and all(not danger.held and " " in prefix for danger in dangers)
         return prefix if routine else exact_pattern(part)
 
-    def _stays_inside(self, part: Part) -> bool:
-        """No secret is hidden on the host, so a search through a folder could show one."""
-        if part.name in ("env", "printenv", "set", "ps", "pgrep") and not part.wraps:
-            return False
-        if not part.literal or any(".." in word.split("/") for word in part.words):
-            return False
-        if part.name == "jq" and any("env" in word.lower() for word in part.args):
-            return False
-        if part.name == "git" and part.has("config|remote|--(no-ind|untr|con|no-exc).*"):
+    def _host_grant(self, part: Part) -> str:
+        return _as_rule("Host", host_pattern(part, self._pattern(part)))
+
+    def _is_filter(self, part: Part) -> bool:
+        """No secret is hidden on the host, so it may read nothing but named files of the project."""
+        if not (part.reads_only and _FILTERS.find(part)) or any(".." in w.split("/") for w in part.words):
             return False
         contents = [*part.reads, *filter(os.path.lexists, part.guesses)]
-        if part.has("--(files0?-from|from-file)") or any(
-            not path or split_wild(path)[1] or os.path.isdir(path) for path in contents
-        ):
-            return False
-        places = [
-            self._paths.locate(split_wild(path)[0] or "/") for path in (part.cwd, *contents, *part.looks)
-        ]
-        return all(place.zone == "project" and not place.secret for place in places)
+        places = map(self._paths.locate, (part.cwd, *contents, *part.looks))
+        inside = all(place.zone == "project" and not place.secret for place in places)
+        return inside and all(map(os.path.isfile, contents)) and not part.writes
 
     def _rule_for(
         self, part: Part, kinds: tuple[str, ...], also: Callable[[Rule], bool] = bool
@@ -147,6 +154,10 @@ class Coverage:
         if not missing:
             return Cover(needs[0][0])
         return Cover(None, missing if all(missing) and len(missing) <= _MOST_GRANTS else ())
+
+
+def _spells_redirection(rule: Rule) -> bool:
+    return not rule.pattern or ">" in rule.pattern
 
 
 def _granting(part: Part) -> Callable[[Rule], bool]:

@@ -56,8 +56,8 @@ class PermissionGate(Gate):
     def remember(self, question: Question, answer: Answer) -> None:
         """Save the question's grants, as allow or deny rules, for the session or the project."""
         tier = "allow" if answer.allowed else "deny"
-        if question.grants:
-            self.rulebook.save([Entry(tier, grant) for grant in question.grants], answer.scope)
+        if rules := question.grants if answer.allowed else question.denials or question.grants:
+            self.rulebook.save([Entry(tier, rule) for rule in rules], answer.scope)
 
     def restricts_read(self, path: Path) -> bool:
         """Whether an ask or deny rule names the path for reading."""
@@ -83,11 +83,7 @@ class PermissionGate(Gate):
 
         def judge() -> list[Verdict]:
             facts = self._workspace.facts(changes)
-            verdicts = list(paths.review(changes, facts))
-            if command and not facts.deletes_only_disposable:
-                gone = (c.path for c in changes.changes if c.kind == "deleted" and c.role != "generated")
-                verdicts[:0] = command.deletions([p for p in gone if not self._workspace.made_by_agent(p)])
-            return verdicts
+            return [*(command.review(changes, facts) if command else ()), *paths.review(changes, facts)]
 
         return judge() if len(changes.changes) <= _QUICK_CHANGES else await asyncio.to_thread(judge)
 

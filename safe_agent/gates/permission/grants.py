@@ -50,11 +50,11 @@ def exact_pattern(part: Part) -> str:
     return escape(text) if len(text) <= _LONGEST and all(map(_is_plain, part.words)) else ""
 
 
-def host_pattern(part: Part) -> str:
-    """On the host a bare program or an interpreter is too much to grant: only a subcommand gets a prefix."""
+def host_pattern(part: Part, contained: str) -> str:
+    """Narrower than its `contained` pattern: a bare program or an interpreter is too much to grant."""
     if part.name in _SCRIPTED:
         return ""
-    return prefix_pattern(part) if part.name in _SUBCOMMANDS else exact_pattern(part)
+    return contained if part.name in _SUBCOMMANDS else exact_pattern(part)
 
 
 def _is_plain(word: str) -> bool:

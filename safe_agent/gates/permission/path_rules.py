@@ -13,7 +13,8 @@ from safe_agent.workspace.entries import is_within
 def path_pattern(path: Path, root: Path) -> str:
     """The pattern that names just this path, and what is in it."""
     text = f"./{path.relative_to(root)}" if is_within(path, root) else f"/{path}"
-    return "".join(f"\\{letter}" if letter in "?[]{}" else escape(letter) for letter in text)
+    text = "".join(f"\\{letter}" if letter in "?[]{}" else escape(letter) for letter in text)
+    return f"{text.removesuffix('/.')}/**" if os.path.isdir(path) else text  # the same, but it shows
 
 
 def globs(rule: Rule) -> tuple[str, ...]:

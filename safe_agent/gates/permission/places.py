@@ -19,7 +19,7 @@ from safe_agent.shell.parts import is_known
 from safe_agent.workspace.changes import ChangeSet, Facts, Finding
 from safe_agent.workspace.entries import is_within
 from safe_agent.workspace.paths import Location, PathPolicy
-from safe_agent.workspace.tables import CACHES
+from safe_agent.workspace.tables import CACHES, PROTECTED
 
 _MOST_NAMED = 6  # paths in one question, before the rest are counted
 
@@ -56,7 +56,7 @@ class PathJudge:
             rule = self._rulebook.path_allowance(kinds, place.path, names_it)
             rule = rule or self._rulebook.path_allowance(["protected"], place.path)
             grants = self._grants("Read", [place.path] if str(place.path).startswith(dotfile) else [])
-            reason = f"it reads {place.path}, and {place.protected}"
+            reason = f"it reads {place.path}, and the home folder and its dotfiles are protected"
             yield by_row(self._state, table.READ_PROTECTED, reason, rule, grants)
         else:
             rule, grants = (
@@ -78,6 +78,7 @@ class PathJudge:
                 yield self._secret(place.path, place.secret)
                 continue
             protected = place.protected if self._command else self._paths.protected_for_tools(place)
+            protected = "" if self._only_makes_room(place.path, protected) else protected
             if protected:
                 yield self._protected(Finding(place.path, protected), self._staged)
             if place.zone != "project" and not self._rulebook.is_additional(place.path):
@@ -94,16 +95,16 @@ class PathJudge:
         for finding in facts.secret[:_MOST_NAMED]:
             yield self._secret(finding.path, finding.reason)
         yield from self._restricted_changes(changes)
-        yield from self._each(
-            facts.protected, table.PROTECTED, lambda finding: self._protected(finding, False)
-        )
+        empty = {c.path for c in changes.changes if c.only_folders and c.kind == "created"}
+        guarded = [each for each in facts.protected if not (each.path in empty and _by_content(each))]
+        yield from self._each(guarded, table.PROTECTED, lambda finding: self._protected(finding, False))
         yield from self._discarded(facts.lost, table.LOSES_WORK, "it loses work")
         yield from self._discarded(facts.irreversible, table.NO_UNDO, "it cannot be undone")
         additional = list(filter(self._rulebook.is_additional, facts.outside))
         outside = dict.fromkeys(self._as_named(path) for path in set(facts.outside).difference(additional))
         findings = [Finding(path, "") for path in sorted(outside)]
         yield from self._each(findings, table.WRITE_OUTSIDE, lambda f: self._outside(f.path, False))
-        protected = {finding.path for finding in facts.protected}
+        protected = {finding.path for finding in guarded}
         ordinary = [
             path for path in (*facts.ordinary, *facts.generated, *additional) if path not in protected
         ]
@@ -113,6 +114,12 @@ class PathJudge:
 
     def _is_hidden(self, place: Location) -> bool:
         return bool(place.secret) and not (self._command and place.exposed)
+
+    def _only_makes_room(self, real: Path, protected: str) -> bool:
+        if not (protected and self._command and self._staged and _by_content(Finding(real, protected))):
+            return False
+        writers = (part for part in self._command.analysis.parts if part.writes or part.changes)
+        return all(part.name == "mkdir" for part in writers)
 
     def _is_cache(self, path: Path) -> bool:
         return not CACHES.isdisjoint(path.parts)
@@ -186,8 +193,12 @@ class PathJudge:
                 yield by_rule(restriction, f"discarding {self._paths.display(finding.path)}")
         rules = [self._rulebook.path_allowance(["discard"], finding.path) for finding in findings]
         open_ = [finding for finding, rule in zip(findings, rules, strict=True) if not rule] or findings
-        listed = _some([f"{self._paths.display(each.path)} ({each.reason})" for each in open_])
-        grants = self._grants("Discard", [finding.path for finding in open_])
+        names: dict[str, list[str]] = {}
+        for finding in open_:
+            names.setdefault(finding.reason, []).append(self._paths.display(finding.path))
+        listed = _some([f"{_some(paths)} ({reason})" for reason, paths in names.items()])
+        paths = [finding.path for finding in open_]
+        grants = [] if self._paths.root in paths else self._grants("Discard", paths)  # that would be all work
         yield by_row(self._state, row, f"{what}: {listed}", rules[0] if all(rules) else None, grants)
 
     def _ordinary(
@@ -214,6 +225,11 @@ class PathJudge:
     def _grants(self, kind: str, paths: Sequence[Path]) -> list[str]:
         patterns = [path_pattern(path, self._paths.root) for path in paths[: _MOST_NAMED + 1]]
         return [f"{kind}({pattern})" for pattern in patterns] if len(patterns) <= _MOST_NAMED else []
+
+
+def _by_content(finding: Finding) -> bool:
+    """Whether it is protected for what it may hold. Empty, such a folder runs and steers nothing."""
+    return finding.reason == PROTECTED.reason(str(finding.path).casefold().split("/"))
 
 
 def _some(names: Sequence[str]) -> str:

@@ -59,7 +59,8 @@ def by_row(
         if decision == ASK:
             source, grants = f"{source}; strict, because {strict}", ()
     if decision == NO:
-        return Verdict(NO, GATE, f"{reason}, which {mode} mode does not allow", source, span=span)
+        reason = f"{reason}, which {mode} mode does not allow"
+        return Verdict(NO, GATE, reason, source, span=span, routine=row == CHANGE)
     if decision == YES or allowed_by:
         return Verdict(YES, GATE, reason, source if decision == YES else str(allowed_by))
     return Verdict(ASK, GATE, reason, source, tuple(dict.fromkeys(grants)), span, deferred, routine)

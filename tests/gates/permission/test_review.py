@@ -120,6 +120,62 @@ async def test_a_direct_run_is_judged_before_it_runs_and_not_again(start_runtime
     assert [(repo / name).exists() for name in "ab"] == [False, True]
 
 
+async def test_a_destructive_command_that_hit_nothing_is_no_question(start_runtime, repo, listener):
+    runtime = await start_runtime("auto")
+    for line in (
+        "git clean -fd; touch new",
+        ": > empty.log",
+        "echo a > own; : > own",
+        "git branch merged",
+        "git branch -D merged",
+        "mkdir -p .claude/scripts",
+    ):
+        assert (await call(runtime, "bash", command=line)).status == "ok", reasons(listener)
+    git(repo, "branch", "unmerged", git(repo, "commit-tree", "HEAD^{tree}", "-m", "Apart").strip())
+    for line in (": > README.md", "git clean -fd", "git branch -D unmerged", "touch .claude/scripts/a"):
+        assert (await call(runtime, "bash", command=line)).status == "denied", line
+
+
+async def test_each_thing_is_said_once(start_runtime, repo, listener):
+    write_files(repo, {"a.txt": "mine\n", "b.txt": "mine too\n"})
+    runtime = await start_runtime()
+    result = await call(runtime, "bash", command="rm a.txt b.txt")
+    ((reason,),) = reasons(listener)
+    assert "a.txt, b.txt (" in reason
+    assert result.text.startswith(f"The user declined: {reason}.\n")
+    runtime.state.mode = "read-only"
+    assert (await call(runtime, "bash", command="rm -r docs")).text.count("read-only") == 1
+
+
+async def test_no_grant_is_offered_for_all_the_work_in_the_project(start_runtime, repo, listener):
+    write_files(repo, {f"{number}.txt": "mine\n" for number in range(30)} | {"tidy.sh": "rm *.txt\n"})
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Add notes")
+    await call(await start_runtime("auto"), "bash", command="sh tidy.sh")
+    assert [question.grants for question in listener.questions] == [()]
+
+
+async def test_a_saved_denial_blocks_what_raised_the_question_and_no_more(start_runtime, repo, listener):
+    runtime = await start_runtime()
+    listener.answers = [Answer(False, "session")]
+    await call(runtime, "bash", command="git add . && git commit -m a && git push")
+    assert [rule.entry.text for rule in runtime.permission.rulebook.answers()] == ["Bash(git push:*)"]
+    assert listener.questions[0].denials == ("Bash(git push:*)",)
+
+
+async def test_a_secret_value_shows_in_no_file_name_or_long_live_line(start_runtime, repo, listener):
+    write_files(repo, {".env": "API_TOKEN=canary-77ab01c9d3\n"})
+    runtime = await start_runtime()
+    listener.answers = [Answer(True)]
+    await submit(runtime, "/secrets expose .env")
+    listener.answers = [Answer(True)]
+    line = (
+        ". ./.env; touch $API_TOKEN; ln -s $API_TOKEN link; printf '%3990s%s ' '' $API_TOKEN; sleep .2; echo"
+    )
+    assert (await call(runtime, "bash", command=line)).changes
+    assert "canary" not in runtime.audit.path.read_text() + repr(listener.events) + repr(listener.questions)
+
+
 async def test_users_confirm_no_ordinary_change_of_their_own(start_runtime, repo, listener):
     runtime = await start_runtime(deny=("Bash(make:*)",))
     await submit(runtime, "!touch mine")

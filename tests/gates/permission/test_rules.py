@@ -11,6 +11,8 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.verdicts import Answer, Question
 from safe_agent.gates.permission.path_rules import PathMatcher, path_pattern
 from safe_agent.gates.permission.rules import Entry, Origin, escape, matches_host, matches_text, parse_rule
+from safe_agent.shell.analysis import analyse
+from safe_agent.shell.dangers import KINDS
 from tests.gates.permission.judging import decision, grants, host, verdicts
 from tests.support import tool_call, write_files
 
@@ -145,7 +147,12 @@ async def test_an_allow_rule_answers_its_own_row_only(load, rule, command, expec
 async def test_a_host_rule_covers_a_line_only_if_the_rest_is_harmless(load, root):
     write_files(root, {"notes.txt": "", ".env": "A=b\n"})
     runtime = await load("auto", allow=("Host(gh pr view:*)", "Host(git push:*)"))
-    for line in ("gh pr view 1 | head -5", "cat notes.txt && timeout 9 gh pr view", "git push origin main"):
+    for line in (
+        "gh pr view 1 | head -5",
+        "cat notes.txt && timeout 9 gh pr view",
+        "git status -s; git push origin HEAD~1:main 2>&1\n",
+        "gh pr view --json=title,body -t 'a $b\n`c`' 2>/dev/null | jq -r \".title\" |\n sort",
+    ):
         assert await decision(runtime, host(line)) == "allow", line
     for line in (
         "gh pr view; make",
@@ -160,6 +167,19 @@ async def test_a_host_rule_covers_a_line_only_if_the_rest_is_harmless(load, root
         "git -c core.sshCommand=./a push",
         "git push --receive-pack=./a",
         "cd /tmp && git push",
+        "gh pr view | jq -f notes.txt",
+        "gh pr view | jq '$ENV'",
+        "gh pr view; git diff",
+        "gh pr view > notes.txt",
+        "gh pr view # a comment",
+        "gh pr view a\\ b",
+        'gh pr view "$(echo 1)"',
+        "gh pr view <<EOF\na\nEOF",
+        "gh pr view *",
+        "(gh pr view)",
+        "gh pr view &",
+        "sh -c 'gh pr view'",
+        "eval gh pr view",
     ):
         assert await decision(runtime, host(line)) == "ask", line
 
@@ -215,3 +235,28 @@ async def test_no_rule_is_offered_for_arbitrary_code_on_the_host(load):
     runtime = await load()
     for line in ("python deploy.py", "sh -c 'python -c 1'", "git"):
         assert not any(grant.endswith(":*)") for grant in await grants(runtime, host(line)))
+
+
+async def test_no_prefix_is_offered_that_would_cover_other_destruction(load):
+    runtime = await load()
+    held = (example for kind, rows in KINDS.items() if kind.held for _, _, example in rows)
+    for example in (*held, "git clean -n", "git push --force"):
+        for call in (f"touch a && {example}", host(example)):
+            wide = [grant for grant in await grants(runtime, call) if grant.endswith(":*)")]
+            assert wide in ([], ["Bash(touch:*)"]) or not _names_a_danger(wide[-1]), call
+
+
+def _names_a_danger(grant):
+    return any(part.dangers for part in analyse(grant[5:-3], Path("/project")).parts)
+
+
+async def test_a_rule_for_a_printing_command_does_not_cover_its_redirection(load):
+    runtime = await load(allow=("Bash(echo:*)", "Bash(cat:*)", "Bash(date > stamp)"))
+    assert await decision(runtime, "echo a > app.py") == "ask"
+    assert await grants(runtime, "cat > app.py <<EOF\na\nEOF") == ["Edit(./app.py)"]
+    assert await decision(runtime, "date > stamp") == "allow"
+
+
+async def test_a_grant_for_a_folder_shows_that_it_covers_all_in_it(load, user_home):
+    (user_home / "notes").mkdir()
+    assert await grants(await load(), "ls ~/notes") == [f"Read(/{user_home}/notes/**)"]
