@@ -31,17 +31,18 @@ async def _status(runtime: Runtime, _: str = "") -> Reply:
         report, review = watch.report(file), watch.ledger.decisions.reviews.get(file.digest)
         standing = "approved" if watch.approved(file) else "held back" if watch.held(file) else "loaded"
         lines += ["", f"{watch.name(file.path)}: {report.risk}, {standing}, SHA-256 {file.digest[:12]}"]
-        for finding in file.scanned.findings[:_FINDINGS_SHOWN]:
-            lines += [
-                f"  line {finding.line}, {finding.category}: {finding.reason}",
-                f"    {finding.excerpt}",
-            ]
+        lines += _findings(file)
         if review:
             lines.append(f"  The model rates it {review.risk}: {review.reason}")
         if watch.pending(file):
             lines.append(f"  Next: {watch.next_step(file)}")
     lines += [f"In quarantine: /prompt-shield restore {name}" for name in _quarantined(runtime)]
     return Reply("\n".join(lines))
+
+
+def _findings(file: Scanned) -> list[str]:
+    shown = file.scanned.findings[:_FINDINGS_SHOWN]
+    return [f"  line {each.line}, {each.category}: {each.reason}\n    {each.excerpt}" for each in shown]
 
 
 async def _scan(runtime: Runtime, _: str) -> Reply:
@@ -100,7 +101,10 @@ async def _approve(runtime: Runtime, text: str) -> Reply:
     changed = [now for file in files if (now := watch.files.get(file.path)) and watch.pending(now)]
     if changed:
         raise UserError(f"It has changed since it was scanned. {watch.warning(changed[0])}")
-    return Reply("\n".join(f"Approved {watch.name(f.path)} at SHA-256 {f.digest[:12]}." for f in files))
+    lines = []
+    for file in files:
+        lines += [f"Approved {watch.name(file.path)} at SHA-256 {file.digest[:12]}, with:", *_findings(file)]
+    return Reply("\n".join([*lines, "/prompt-shield reset withdraws approvals."]))
 
 
 async def _deny(runtime: Runtime, text: str) -> Reply:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from safe_agent.core.text import visible
 from safe_agent.core.verdicts import Decision, Verdict
 from safe_agent.gates.pipeline import Gate
 from safe_agent.gates.shield.library import Library
+from safe_agent.gates.shield.links import linked_resources
 from safe_agent.gates.shield.resources import FILE_LIMIT, Resource, Search, is_resource
 from safe_agent.gates.shield.review import Reviewer
 from safe_agent.gates.shield.templates import Template
@@ -30,6 +32,7 @@ from safe_agent.workspace.changes import Change, ChangeSet
 from safe_agent.workspace.workspace import Workspace
 
 _NAMED = 5  # flagged files in one round of warnings
+_MOST_WITHHELD = 20  # lines on each side of a finding
 _SHORTEST_WITHHELD = 20  # characters; shorter lines are likely to be in other files too
 
 
@@ -110,12 +113,11 @@ class ShieldGate(Gate):
         touched = [
             change for change in changes.changes if not change.only_folders and self._watches(change.path)
         ]
-        if touched:
-            self._landing[plan.call.id] = [change.path for change in touched]
-        for change in touched:
-            if change.role != "secret":
-                verdicts += self._judge_write(change)
-        return verdicts
+        contents = {c.path: None if c.role == "secret" else c.new_bytes() for c in touched}
+        contents.update(linked_resources(changes, self._paths))
+        if contents:
+            self._landing[plan.call.id] = list(contents)
+        return [*verdicts, *(v for path, data in contents.items() for v in self._judge_write(path, data))]
 
     async def report(self, plan: Plan, result: ToolResult) -> ToolResult:
         touched = self._landing.pop(plan.call.id, None)
@@ -146,7 +148,7 @@ class ShieldGate(Gate):
         if location.secret or location.zone == "temp":
             return self.watch.files.get(real)
         self.watch.files.pop(real, None)
-        if location.path == real:  # a link that has just landed is judged at the next reload
+        if location.path == real:  # not a link, whose target is watched under its own name
             with suppress(UserError):  # gone, or nothing that the read tool would show
                 return self.watch.add(real, read_limited(real, FILE_LIMIT))
         return None
@@ -154,7 +156,8 @@ class ShieldGate(Gate):
     def _read_by(self, plan: Plan) -> list[Scanned]:
         """The resources that a call reads. They may have changed since the last reload."""
         spelled = (effect.path for effect in plan.effects if isinstance(effect, ReadPath))
-        paths = {path for path in map(Path, map(os.path.realpath, spelled)) if self._watches(path)}
+        names = ((Path(os.path.normpath(path)), Path(os.path.realpath(path))) for path in spelled)
+        paths = {real for name, real in names if self._watches(real) or is_resource(name)}
         files = [file for path in paths if (file := self._look_again(path))]
         if paths:
             self._warn(files)
@@ -174,9 +177,8 @@ class ShieldGate(Gate):
         reason = f"{self.watch.name(change.path)} would get a placeholder in place of a real secret; use edit"
         return [Verdict(Decision.DENY, self.name, reason, "redaction")]
 
-    def _judge_write(self, change: Change) -> list[Verdict]:
-        data = change.new_bytes()
-        file = self.watch.scan(change.path, data) if data else None
+    def _judge_write(self, path: Path, data: bytes | None) -> list[Verdict]:
+        file = self.watch.scan(path, data) if data else None
         if not file or not self.watch.held(file):
             return []
         decision = Decision.DENY if self.watch.blocked(file) else Decision.ASK
@@ -190,8 +192,8 @@ class ShieldGate(Gate):
         """A search of the whole project, or a diff, would otherwise show what a read may not."""
         for file in filter(self.watch.held, self.watch.files.values()) if self._project.state.flagged else ():
             lines = file.data.decode("utf-8-sig", "replace").split("\n")
-            for finding in file.scanned.findings:
-                line = "".join(lines[finding.line - 1 : finding.line]).strip()
+            flagged = {line for f in file.scanned.findings for line in _paragraph(lines, f.line - 1)}
+            for line in sorted(flagged, key=len, reverse=True):
                 if len(line) >= _SHORTEST_WITHHELD:
                     text = text.replace(line, "[held back by the prompt shield]")
         return text
@@ -234,3 +236,9 @@ class ShieldGate(Gate):
             task = asyncio.create_task(review())
             self._background.add(task)
             task.add_done_callback(self._background.discard)
+
+
+def _paragraph(lines: list[str], index: int) -> list[str]:
+    """The lines around one, up to a blank line: a hostile sentence may be wrapped over several."""
+    before, after = lines[max(index - _MOST_WITHHELD, 0) : index][::-1], lines[index : index + _MOST_WITHHELD]
+    return [line for side in (before, after) for line in takewhile(bool, map(str.strip, side))]

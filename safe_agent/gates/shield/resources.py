@@ -42,7 +42,7 @@ class Resource(Record):
 def is_resource(path: Path) -> bool:
     """Whether some session would take a file of this name for a resource."""
     parts = [part.lower() for part in path.parts]
-    if parts[-1] in ("agents.md", "claude.md"):
+    if path.name.lower() in ("agents.md", "claude.md"):
         return True
     inside = {*_FOLDERS, "system.md", "append_system.md", "runbooks", "agents"}
     return any(outer in RESOURCE_FOLDERS and inner in inside for outer, inner in pairwise(parts))

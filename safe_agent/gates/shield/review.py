@@ -44,8 +44,6 @@ class Reviewer:
         return failures
 
     async def _ask(self, file: Scanned) -> Review:
-        if self._project.state.over_budget:
-            raise UserError("the cost limit is reached.")
         text = shorten(visible(self._redact(file.data.decode("utf-8-sig", "replace"))), _TEXT_LIMIT)
         flagged = "".join(f"\n\nFlagged, line {f.line}: {f.excerpt}" for f in file.scanned.findings[:10])
         tag = f"file-{os.urandom(6).hex()}"  # which the file cannot guess, and so cannot close
