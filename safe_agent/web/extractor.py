@@ -1,11 +1,15 @@
-"""A program that turns one page into its main text. It imports nothing of ours, so that it starts quickly.
+"""A program that turns pages into their main text. It imports nothing of ours, so that it starts quickly.
 
-Standard input: "html" or "text", a space and the declared charset on one line, then the page.
-Standard output: the title on one line, then the text.
+Standard input is a socket that brings one more socket for each page, which a fork then serves.
+It reads "html" or "text", a space and the declared charset on one line, then the page.
+It writes the title on one line, then the text, then a NUL.
 """
 
+import os
 import re
 import resource
+import signal
+import socket
 import sys
 
 from resiliparse.extract.html2text import extract_plain_text
@@ -46,18 +50,34 @@ def _mark_structure(html: str) -> str:
     return re.sub(r"(?i)</pre>", f"{_FENCE}</pre>", html)
 
 
-def main() -> None:
-    seconds = int(sys.argv[1])
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))  # ends it even if the agent was killed
-    if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
-    kind, _, charset = sys.stdin.buffer.readline().decode().strip().partition(" ")
-    page = sys.stdin.buffer.read()
+def _serve(descriptor: int) -> None:
+    with open(descriptor, "rb", closefd=False) as source:
+        kind, _, charset = source.readline().decode().strip().partition(" ")
+        page = source.read()
     encoding = map_encoding_to_html5(charset) if charset else detect_encoding(page, from_html_meta=True)
     text = bytes_to_str(page, encoding or "utf-8", fallback_encodings=())
     title, text = main_text(text) if kind == "html" else ("", text)
-    sys.stdout.buffer.write(f"{' '.join(title.split())}\n{text}".encode())
+    with open(descriptor, "wb") as sink:
+        sink.write(f"{' '.join(title.split())}\n{text}\0".encode())
+
+
+def main() -> None:
+    seconds = int(sys.argv[1])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))  # ends a fork even if the agent was killed
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no fork has to be waited for
+    main_text("<main><p>Whatever the library sets up on first use is set up once.</p></main>")
+    orders = socket.socket(fileno=0)
+    while descriptors := socket.recv_fds(orders, 1, 1)[1]:
+        if os.fork() == 0:
+            try:
+                orders.close()
+                _serve(descriptors[0])
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
 
 
 if __name__ == "__main__":

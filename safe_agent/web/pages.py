@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from safe_agent.core.errors import UserError
 from safe_agent.core.settings.web import WebSettings
 from safe_agent.web.checks import Blocked, Checks, HostChecker
-from safe_agent.web.extraction import extract, extractor
+from safe_agent.web.extraction import Extract
 from safe_agent.web.transport import BadCertificate, Response, get
 from safe_agent.web.urls import Url, parse_url
 
@@ -30,8 +30,10 @@ class Page:
 
 
 class PageReader:
-    def __init__(self, settings: WebSettings, tls: ssl.SSLContext, checker: HostChecker) -> None:
-        self._settings, self._tls, self._checker = settings, tls, checker
+    def __init__(
+        self, settings: WebSettings, tls: ssl.SSLContext, checker: HostChecker, extract: Extract
+    ) -> None:
+        self._settings, self._tls, self._checker, self._extract = settings, tls, checker, extract
 
     async def read(self, page: Page, permit: Permit, fetch: bool) -> None:
         seconds = self._settings.timeout
@@ -40,10 +42,9 @@ class PageReader:
                 if not fetch:
                     await self._checker.addresses(page.url.host, page.checks)
                     return
-                async with extractor(seconds) as process:
-                    response = await self._follow(page, permit, deadline)
-                    title, page.text = await extract(process, response)
-                    page.title, page.cut = page.title or title, response.cut
+                response = await self._follow(page, permit, deadline)
+                title, page.text = await self._extract(response)
+                page.title, page.cut = page.title or title, response.cut
         except TimeoutError:
             page.problem = f"it took longer than {seconds:g} seconds"
         except (UserError, OSError) as error:

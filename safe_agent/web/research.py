@@ -1,6 +1,7 @@
 """One search from start to end: plan, ask a provider, choose results, and read them side by side."""
 
 import asyncio
+import os
 import ssl
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from safe_agent.core.settings.web import WebSettings
 from safe_agent.core.text import count
 from safe_agent.core.verdicts import Decision
 from safe_agent.web.checks import Checks, HostChecker
+from safe_agent.web.extraction import extractor
 from safe_agent.web.job import Job, Supervision
 from safe_agent.web.lookups import AnswerCache, Lookups
 from safe_agent.web.pages import Page, PageReader
@@ -36,14 +38,30 @@ class Web:
     async def research(self, job: Job, supervision: Supervision, room: int) -> tuple[str, bool]:
         """A report of about `room` characters at most, and whether the call failed."""
         private_hosts = [] if job.block_private_ips else [url.host for url in job.urls]
-        async with aclosing(Lookups(self.tls, self._answers, self.settings.dns_timeout)) as lookups:
-            reader = PageReader(self.settings, self.tls, HostChecker(self.settings, lookups, private_hosts))
+        async with (
+            aclosing(Lookups(self.tls, self._answers, self.settings.dns_timeout)) as lookups,
+            extractor(self.settings.timeout) as extract,
+        ):
+            checker = HostChecker(self.settings, lookups, private_hosts)
+            reader = PageReader(self.settings, self.tls, checker, extract)
             research = _Research(self, job, supervision, reader)
             named, found = await asyncio.gather(research.read_named(), research.search())
         pages = named + found
+        if research.failed or (pages and all(page.problem for page in pages)):
+            research.notes += _proxy_note()
         text = await asyncio.to_thread(describe, job, pages, research.notes, room)
         usable = any(not page.problem or (page.snippet and not page.blocked) for page in pages)
         return text, not usable and (bool(pages) or research.failed)
+
+
+def _proxy_note() -> list[str]:
+    """It never gives the variable's value, which may hold a password."""
+    names = ("HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")
+    return [
+        f"{name} is set, and web search cannot use a proxy, because it connects only to checked addresses. "
+        "If this network has no direct route, that is the cause, and trying again will not help."
+        for name in filter(os.environ.get, names)
+    ][:1]
 
 
 class _Research:

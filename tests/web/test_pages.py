@@ -182,3 +182,11 @@ async def test_a_module_in_the_project_is_not_run_by_the_extractor(web, start, r
     monkeypatch.setenv("PYTHONPATH", str(root))
     web.pages["/a"] = article("Hello")
     assert "Hello" in (await read(await start(), web.url("/a"))).text
+
+
+async def test_a_failure_behind_a_proxy_names_the_proxy_but_not_its_password(web, start, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://me:open-sesame@proxy.invalid")
+    web.pages = {"/slow": Reply(_trickle)}
+    runtime = await start(timeout=1)
+    failed = await read(runtime, web.url("/slow"))
+    assert "https_proxy is set" in failed.text and "sesame" not in failed.text
