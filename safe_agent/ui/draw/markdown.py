@@ -1,5 +1,7 @@
 """A model's Markdown as lines. Nothing in it is hidden: HTML stays text, and a link shows its target."""
 
+import re
+
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.text import Text
@@ -10,6 +12,8 @@ from safe_agent.ui.draw.tables import table_lines
 
 _LISTS = ("bullet_list", "ordered_list")
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
+_PIECE = 1200  # characters of an unfinished block that are drawn again in each frame
+_TABLE_HEAD = re.compile(r".*\|.*\n[-:| ]+\n")
 
 
 class Document:
@@ -18,24 +22,52 @@ class Document:
     def __init__(self, paint: Painter, width: int) -> None:
         self.paint, self.width = paint, width
         self._parser = MarkdownIt("js-default").disable("reference")
+        self._outliner = MarkdownIt("js-default").disable(["reference", "inline"])
         self._settled: Lines = []  # of the blocks that nothing can be added to
         self._settled_length = 0
+        self._rough: Lines = []  # of a huge unfinished block, drawn piece by piece until it ends
+        self._rough_length = 0
 
-    def lines(self, text: str) -> Lines:
+    def lines(self, text: str, growing: bool = False) -> Lines:
         """`text` starts with the text of the call before."""
+        piece_is_full = len(text) - self._settled_length - self._rough_length > _PIECE
+        if piece_is_full or not (growing and self._rough):
+            self._settle(text)
+        block = text[self._settled_length :]
+        return self._settled + (self._draw_in_pieces(block) if growing else self._draw(block))
+
+    def _settle(self, text: str) -> None:
         source = text[self._settled_length :].split("\n")
         # A line that is still being written may turn out to continue the block before it.
-        starts = [node.map[0] for node in self._blocks("\n".join(source[:-1])) if node.map]
+        starts = self._starts("\n".join(source[:-1]))
         for start, end in zip([0, *starts[1:]], starts[1:], strict=False):
             block = "\n".join(source[start:end]) + "\n"
             self._settled += self._draw(block) + ([] if source[end - 1].strip() else [BLANK])
             self._settled_length += len(block)
-        return self._settled + self._draw(text[self._settled_length :])
+            self._rough, self._rough_length = [], 0
 
-    def _blocks(self, source: str) -> list[SyntaxTreeNode]:
+    def _starts(self, source: str) -> list[int]:
         """Each item of a list counts as a block, or a long list would be parsed whole in every frame."""
-        nodes = SyntaxTreeNode(self._parser.parse(source.replace("\r", " "))).children
-        return [block for node in nodes for block in (node.children if node.type in _LISTS else [node])]
+        return [
+            token.map[0]
+            for token in self._outliner.parse(source.replace("\r", " "))
+            if token.map
+            and token.level == (token.type == "list_item_open")
+            and token.type.removesuffix("_open") not in _LISTS
+        ]
+
+    def _draw_in_pieces(self, block: str) -> Lines:
+        def draw(piece: str) -> Lines:
+            head = _TABLE_HEAD.match(block) if self._rough else None
+            return self._draw(head[0] + piece)[1:] if head else self._draw(piece)
+
+        rest = block[self._rough_length :]
+        fenced = "```" in block or "~~~" in block  # code is cheap already, and a piece of it would be prose
+        if len(rest) > _PIECE and not fenced:
+            end = rest.rfind("\n") + 1 or rest.rfind(" ") + 1 or len(rest)
+            self._rough += draw(rest[:end])
+            self._rough_length += end
+        return self._rough + draw(block[self._rough_length :])
 
     def _draw(self, source: str) -> Lines:
         return _children(self.paint, self.width, SyntaxTreeNode(self._parser.parse(source)))

@@ -89,7 +89,7 @@ class Speech(Entry):
         document = self._document
         if document is None or (document.paint, document.width) != (paint, width):
             document = self._document = Document(paint, width)
-        thought, words = self._thought(paint, width, expanded), document.lines(self.text)
+        thought, words = self._thought(paint, width, expanded), document.lines(self.text, self.streaming)
         return [*thought, BLANK, *words] if thought and words else thought + words
 
     def _thought(self, paint: Painter, width: int, expanded: bool) -> Lines:
