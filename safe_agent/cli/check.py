@@ -11,6 +11,7 @@ from safe_agent.agent.runtime import Runtime
 from safe_agent.cli.assembly import builder, open_project
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import ToolCall
+from safe_agent.core.storage import encode
 from safe_agent.core.text import visible
 from safe_agent.core.verdicts import Decision, Verdict, deciding, strictest
 from safe_agent.ui.print_mode import Printer
@@ -55,7 +56,7 @@ async def _check_lines(runtime: Runtime) -> None:
             "reason": "; ".join(dict.fromkeys(verdict.reason for verdict in verdicts)),
             "rule": "; ".join(dict.fromkeys(verdict.rule for verdict in verdicts if verdict.rule)),
         }
-        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+        sys.stdout.buffer.write(encode(answer) + b"\n")
         sys.stdout.buffer.flush()
 
 

@@ -3,8 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-
+from safe_agent.core.storage import encode
 from safe_agent.core.text import visible
 from safe_agent.scanner.files import scan_paths
 
@@ -15,9 +14,7 @@ def run(arguments: Namespace) -> int:
         flagged = flagged or report.flagged
         name = bytes(path).decode(errors="replace")
         if arguments.json:
-            print(
-                msgspec.json.encode({"path": name, "risk": report.risk, "findings": report.findings}).decode()
-            )
+            print(encode({"path": name, "risk": report.risk, "findings": report.findings}).decode())
         else:
             found = "".join(f"  [line {f.line}, {f.category}: {f.excerpt}]" for f in report.findings[:3])
             print(visible(f"{report.risk:<10} {name}{found}").replace("\n", " "))

@@ -21,6 +21,7 @@ class Reply(Record):
     diffs: Sequence[FileDiff] = ()
     choices: Sequence[Choice] = ()  # a searchable picker in the TUI, a list in print mode
     prompt: str = ""  # start a turn with this text
+    draft: str = ""  # for the editor, where there is one
     failed: bool = False
 
 

@@ -56,8 +56,10 @@ async def _rewind(runtime: Runtime, number: str) -> Reply:
     undone = await undo_turns(runtime, [turn for _, turn in session.turns[position:]])
     if undone.failed:
         return undone
+    message = session.messages[index]
+    draft = message.text if isinstance(message, UserMessage) and message.origin == "user" else ""
     runtime.conversation.rewind(index)
-    return Reply(f"Rewound to before: {labels[int(number) - 1]}\n{undone.text}", undone.rows)
+    return Reply(f"Rewound to before: {labels[int(number) - 1]}\n{undone.text}", undone.rows, draft=draft)
 
 
 async def _compact(runtime: Runtime, focus: str) -> Reply:

@@ -27,6 +27,7 @@ from safe_agent.ui.session import Build, Session
 
 _FRAME_SECONDS = 1 / 30
 _SPINNER_SECONDS = 0.1
+_JOB_SECONDS = 1
 _LONGEST_PAUSE = 0.4
 
 
@@ -130,6 +131,8 @@ class AgentApp(App[None], inherit_bindings=False):
         dialog = self.scene.dialogs.front
         if not dialog.settled if dialog else self.session.busy_since is not None:
             self._draw_in(_SPINNER_SECONDS)
+        elif self.session.jobs:  # one may end by itself
+            self._draw_in(_JOB_SECONDS)
         self._main.update(self._keys.completions)
         self._frame_cost = self._since_frame()
 

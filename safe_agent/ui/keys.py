@@ -35,7 +35,7 @@ class Keys:
     def paste(self, text: str) -> None:
         dialog = self._scene.dialogs.front
         if not (dialog and dialog.paste(text)):
-            self._editor.paste(text)
+            self._editor.paste((dialog.give_back() if dialog else "") + text)
             self._close_completions()
 
     async def press(self, key: Key) -> None:
@@ -53,8 +53,12 @@ class Keys:
             self._page(key.key)
         elif dialog:
             if not dialog.press(key):
+                if start := dialog.give_back():
+                    self._editor.write(start)
                 await self._editor.press(key)
                 self._close_completions()
+                if not self._editor.text:
+                    dialog.draft_emptied()
         elif not (await self._complete(key.key) or await self._act(key.key)):
             before = self._editor.before_cursor
             await self._editor.press(key)

@@ -85,12 +85,14 @@ class MainScreen(Screen[None]):
         width, height = self.app.size
         dialog = scene.dialogs.front
         drafting = dialog is None or (isinstance(dialog, QuestionDialog) and dialog.drafting)
-        status = [paint.rule(width), *status_lines(paint, width, scene.project.state)]
+        status = [paint.rule(width), *status_lines(paint, width, scene.project.state, self._session.jobs)]
+        editor.placeholder = "Type to steer the agent" if scene.feed.in_turn else "Ask for anything"
         self._transcript.update()
         if dialog:
             room = max(min(height, _SMALL_SCREEN) - 1, int(height * _DIALOG_SHARE)) - len(status)
             room -= max(editor.size.height, 1) + 1 if drafting else 0
-            panel = dialog.draw(paint, width, room) + ([paint.rule(width)] if drafting else [])
+            panel = dialog.draw(paint, width, room)
+            panel = [BLANK] * (len(panel) < room) + panel + [paint.rule(width)] * drafting
         else:
             panel = self._panel_lines(paint, width, height, completions)
         self._panel.show(panel)
@@ -103,7 +105,7 @@ class MainScreen(Screen[None]):
 
     def _panel_lines(self, paint: Painter, width: int, height: int, completions: Completions | None) -> Lines:
         scene, since = self._scene, self._session.busy_since
-        note = "↓ more below · end" if scene.viewport.top else ""
+        note = "↓ more below · pgdn" if scene.viewport.top else ""
         if completions:
             rows = min(_COMPLETION_ROWS, height // 3)
             top = paint.rule(width, right=completions.menu.position(rows))

@@ -25,6 +25,7 @@ from safe_agent.core.events import (
 )
 from safe_agent.core.messages import AssistantMessage, ChangeSummary, Usage
 from safe_agent.core.protocols import Frontend
+from safe_agent.core.storage import encode
 from safe_agent.core.text import visible
 from safe_agent.core.verdicts import Answer, Question
 
@@ -176,8 +177,8 @@ def warn(text: str) -> None:
 
 def _print_json(record: object) -> None:
     try:
-        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+        sys.stdout.buffer.write(encode(record) + b"\n")
         sys.stdout.buffer.flush()
-    except BrokenPipeError:  # the reader has gone, which is an interruption like any other
+    except OSError:  # the reader has gone or the disk is full, which is an interruption like any other
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         signal.raise_signal(signal.SIGINT)

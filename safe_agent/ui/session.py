@@ -44,6 +44,10 @@ class Session:
         return self._early + (self.runtime.conversation.queued if self.runtime else [])
 
     @property
+    def jobs(self) -> int:
+        return sum(job.running for job in self.runtime.sandbox.jobs.all.values()) if self.runtime else 0
+
+    @property
     def busy_since(self) -> float | None:
         return min(self._work.values(), default=None)
 
@@ -155,6 +159,7 @@ class Session:
             self._scene.hint = "There is no model to send this to. /setup chooses one."
         else:
             while line and (reply := await submit(runtime, line)):
+                self._terminal.restore([reply.draft] if reply.draft else [])
                 line = await present(self._scene, runtime.redactor.redact(line), reply)
 
     async def _copy(self) -> None:

@@ -46,7 +46,7 @@ def test_every_character_of_a_command_is_on_screen(command, width):
 def test_a_streamed_reply_ends_up_like_one_that_came_whole(text, step):
     streamed = Document(PAINT, 40)
     for end in range(0, len(text), step):
-        streamed.lines(text[:end])
+        streamed.lines(text[:end], growing=True)
     assert plain(streamed.lines(text)) == plain(Document(PAINT, 40).lines(text))
 
 
@@ -80,3 +80,32 @@ def test_a_removed_line_that_looks_like_a_header_is_shown():
 def test_carriage_returns_show_only_where_line_ends_differ():
     assert plain(diff_lines(PAINT, 40, "@@ -1 +1 @@\n-a\r\n+b\r\n", numbered=False)) == "- a\n+ b"
     assert plain(diff_lines(PAINT, 40, "@@ -1 +1 @@\n-a\n+a\r\n", numbered=False)) == "- a\n+ a\\r"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "some **bold** words " * 500,
+        "a plain line\n" * 800,
+        "| a | b |\n|---|---|\n" + "| one | two |\n" * 600,
+        "- top\n" + "  - inner item\n" * 600,
+    ],
+    ids=["paragraph", "lines", "table", "nested"],
+)
+def test_a_huge_block_streams_a_piece_at_a_time_and_ends_up_exact(block, monkeypatch):
+    streamed, drawn = Document(PAINT, 60), []
+    draw = streamed._draw
+    monkeypatch.setattr(streamed, "_draw", lambda source: drawn.append(len(source)) or draw(source))
+    for end in range(0, len(block), 500):
+        streamed.lines(block[:end], growing=True)
+    whole = plain(Document(PAINT, 60).lines(block))
+    assert plain(streamed.lines(block, growing=True)).split() == whole.split()
+    assert max(drawn) < len(block) / 3
+    text = f"{block}\n\n# End\nof it"
+    assert plain(streamed.lines(text)) == plain(Document(PAINT, 60).lines(text))
+
+
+def test_a_small_change_is_marked_within_its_line_and_a_rewritten_line_is_not():
+    diff = "@@ -1,2 +1,2 @@\n-f(seq, 1, n)\n-old words\n+f(seq, 20, n)\n+something else"
+    parts = (part for line in diff_lines(PAINT, 40, diff) for part in line)
+    assert [part.text for part in parts if part.style and part.style.reverse] == ["1", "20"]

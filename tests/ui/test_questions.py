@@ -173,3 +173,27 @@ async def test_the_mode_keys_cycle_and_yolo_needs_a_yes():
         await tui.asked()
         await tui.press("1", "enter")
         await tui.sees("permission: yolo")
+
+
+@pytest.mark.parametrize(("key", "step", "allowed"), [("y", "allow once", True), ("n", "deny once", False)])
+async def test_y_and_n_choose_and_the_screen_says_what_enter_will_do(key, step, allowed):
+    async with open_tui() as tui:
+        answer = await put(tui, about("git push"))
+        await tui.press(key)
+        await tui.sees(f"enter: {step}")
+        assert not answer.done()
+        await tui.press("enter")
+        assert await answer == Answer(allowed) and tui.draft == ""
+
+
+@pytest.mark.parametrize("sentence", ["3 files", "you know", "yes", "12 of them"])
+async def test_a_sentence_that_starts_like_a_choice_reaches_the_draft_whole_and_chooses_nothing(sentence):
+    async with open_tui() as tui:
+        answer = await put(tui, about("git push"))
+        await tui.send(sentence)
+        await tui.asked()
+        assert tui.draft == sentence and not answer.done()
+        await tui.press("ctrl+u")  # without a draft, the keys are the question's again
+        await tui.asked()
+        await tui.press("enter")
+        assert await answer == Answer(False)

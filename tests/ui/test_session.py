@@ -188,3 +188,36 @@ async def test_an_untrusted_project_is_asked_about_before_the_first_prompt(root)
         await tui.press("1", "enter")
         await tui.idle()
         assert tui.runtime.project.trust.trusted
+
+
+async def test_a_runbook_that_holds_a_call_is_no_failure_but_a_failed_command_still_is(root):
+    runbook = "---\ninjection: %s\nmatch:\n  commandIncludes: [%s]\n---\nTake care."
+    books = {"first": runbook % ("before", "echo"), "after": runbook % ("tool_result", "false")}
+    write_files(root, {f".runbooks/{name}.md": text for name, text in books.items()})
+    replies = [tool_call("bash", command="echo hi"), tool_call("bash", command="false")]
+    async with open_tui(replies, wait=False) as tui:
+        await tui.asked()
+        await tui.press("y", "enter")  # trust
+        await tui.idle()
+        await tui.send("go")
+        await tui.sees("◦ $ echo hi", "first reads the runbook first", "✗ $ false")
+
+
+async def test_an_attachment_follows_its_prompt_and_rewind_hands_the_prompt_back(root):
+    (root / "a.txt").write_text("x")
+    async with open_tui(["Seen."]) as tui:
+        await tui.send("see @a.txt now")
+        await tui.sees("Seen.")
+        await tui.idle()
+        assert tui.text.index("› see @a.txt") < tui.text.index("read a.txt")
+        await tui.send("/rewind 1")
+        await tui.sees("Rewound")
+        assert tui.draft == "see @a.txt now"
+
+
+async def test_the_status_line_counts_jobs_while_they_run():
+    async with open_tui([tool_call("bash", command="sleep 60", background=True)]) as tui:
+        await tui.send("go")
+        await tui.sees("1 job")
+        await tui.runtime.sandbox.jobs.find(1).execution.stop()
+        await tui.loses("1 job")

@@ -39,6 +39,13 @@ class Dialog(ABC, Generic[T]):
     def scroll(self, lines: int) -> None:
         self.press(Key("down" if lines > 0 else "up", None))
 
+    def give_back(self) -> str:
+        """What it took for a choice, which has turned out to be the start of the draft."""
+        return ""
+
+    def draft_emptied(self) -> None:
+        return
+
     def uncovered(self) -> None:
         """Another dialog was in front of this one until now."""
         return

@@ -66,7 +66,7 @@ class Picker(Dialog[str | None]):
     def __init__(self, title: str, options: Sequence[Option], explanation: str = "") -> None:
         super().__init__()
         self._title, self._options, self._explanation = title, options, explanation
-        self._search = Field("type to search · ↑↓ enter · esc closes")
+        self._search = Field("type to search · ↑↓ choose · enter picks · esc closes")
         self._menu = Menu(options)
 
     def draw(self, paint: Painter, width: int, height: int) -> Lines:

@@ -49,13 +49,25 @@ class QuestionDialog(Dialog[Answer]):
         if question.caller:
             self._offers.append(_Offer("Deny with a note" if question.grants else "No, with a note", None))
         ordinary = question.reasons and all(reason.routine for reason in question.reasons)
-        self._index = [offer.answer for offer in self._offers].index(Answer(bool(ordinary)))
+        answers = [offer.answer for offer in self._offers]
+        self._shortcuts = {str(index + 1): index for index in range(len(answers))}
+        self._shortcuts |= {"y": answers.index(Answer(True)), "n": answers.index(Answer(False))}
+        self._index = self._default = self._shortcuts["y" if ordinary else "n"]
+        self._typed = ""  # shortcuts, which may yet be the start of a sentence
         self._note: Field | None = None
         self._pager = Pager(question.diffs)
         self._quiet_since: float | None = None  # None until it is on screen
 
     def uncovered(self) -> None:
         self._quiet_since = None
+
+    def give_back(self) -> str:
+        typed, self._typed = self._typed, ""
+        self._index = self._default if typed else self._index
+        return typed
+
+    def draft_emptied(self) -> None:
+        self.drafting = False
 
     def dismiss(self) -> None:
         self.finish(Answer(False))
@@ -84,7 +96,7 @@ class QuestionDialog(Dialog[Answer]):
             return self._pager.press(key.key)
         if self._settled_at(key.time):
             if key.key == "tab":
-                self.drafting = not self.drafting
+                self.drafting, self._typed = not self.drafting, ""
                 return True
             if not self.drafting and self._steer(key.key):
                 return True
@@ -105,14 +117,16 @@ class QuestionDialog(Dialog[Answer]):
             self._confirm()
         elif key in ("up", "down"):
             self._index = (self._index + (1 if key == "down" else -1)) % len(self._offers)
-        elif key in [str(number + 1) for number in range(len(self._offers))]:
-            self._index = int(key) - 1
+            self._typed = ""
+        elif key in self._shortcuts:
+            self._index, self._typed = self._shortcuts[key], self._typed + key
         else:
             return self._pager.press(key)
         return True
 
     def _confirm(self) -> None:
         answer = self._offers[self._index].answer
+        self._typed = ""
         if answer is None:
             self._note = Field("tell the model what to do instead")
         elif answer.allowed and not self._pager.opening_seen:
@@ -131,7 +145,7 @@ class QuestionDialog(Dialog[Answer]):
         asker = question.caller.partition("agent:")[2]
         title = paint.text((question.title, "caution"), (f"  asked by {asker}" if asker else "", "muted"))
         lines = self._pager.draw(paint, width, height - len(answers) - len(rules) - 1, title, facts)
-        return [*lines, *answers, *rules, paint.row(width, "  ", self._hint())]
+        return [*lines, *answers, *rules, paint.row(width, "  ", *self._hint())]
 
     def _answers(self, paint: Painter, width: int) -> Lines:
         """In columns of allows and denials where they fit, else one under the other."""
@@ -152,17 +166,16 @@ class QuestionDialog(Dialog[Answer]):
             return paint.text(("❯", "heading"), (number + label, "chosen"))
         return paint.text(" ", (number, "muted"), label)
 
-    def _hint(self) -> Part:
+    def _hint(self) -> list[Part]:
+        """The next step comes first, and says what Enter would do."""
         escape = "esc stops the turn" if self.question.caller else "esc declines"
         if self._note:
-            return "enter denies · esc goes back", "muted"
+            return [("enter denies · esc goes back", "muted")]
         if self.drafting:
-            return f"Your typing goes to the draft · tab to answer · {escape}", "warning"
+            return [("tab to answer", "caution"), (f" · your typing goes to the draft · {escape}", "muted")]
+        label, answer = self._offers[self._index]
+        unseen = answer and answer.allowed and not self._pager.opening_seen
+        step = f"enter: {'show the rest' if unseen else label.lower()}"
         files = "←→ files · " if len(self.question.diffs) > 1 else ""
-        answer = self._offers[self._index].answer
-        enter = (
-            "enter shows the rest"
-            if answer and answer.allowed and not self._pager.opening_seen
-            else "enter answers"
-        )
-        return f"↑↓ or 1-{len(self._offers)} choose · {enter} · {files}{escape}", "muted"
+        rest = f" · ↑↓ 1-{len(self._offers)} choose · {files}{escape}"
+        return [(step, "heading" if self.settled else "muted"), (rest, "muted")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -86,7 +87,8 @@ def diff_lines(paint: Painter, width: int, diff: str, numbered: bool = True) -> 
         line for line in source if line.startswith(("+", "-", " ")) and line[:4] not in ("--- ", "+++ ")
     ]
     line_end = "\r" if all(line.endswith("\r") for line in content) else ""  # shown where line ends differ
-    for line in source:
+    partners = _partners(source)
+    for index, line in enumerate(source):
         if header := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
             old, new = int(header[1]), int(header[2])
             lines += [paint.row(width, ("   ⋮", "muted"))] if in_hunk else []
@@ -96,9 +98,34 @@ def diff_lines(paint: Painter, width: int, diff: str, numbered: bool = True) -> 
             colour, background = _DIFF_STYLES.get(sign, ("", ""))
             number = f"{old if sign == '-' else new:>4} " if numbered else ""
             gutter = paint.text((number, "muted"), (f"{sign} ", colour))
-            wrapped = paint.wrap(width, (line[1:].removesuffix(line_end), colour), first=gutter)
+            text = paint.text((line[1:].removesuffix(line_end), colour))
+            if index in partners:
+                other = paint.text(source[partners[index]][1:].removesuffix(line_end))
+                text.stylize("reverse", *_differing(text.plain, other.plain))
+            wrapped = paint.wrap(width, text, first=gutter)
             lines += paint.fill(wrapped, width, background) if background else wrapped
             old, new = old + (sign != "+"), new + (sign != "-")
         elif in_hunk or not line.startswith(("--- ", "+++ ")):
             lines += paint.wrap(width, (line, "muted"), first="     ")
     return lines
+
+
+def _partners(source: Sequence[str]) -> dict[int, int]:
+    """Where as many lines are added as were removed, the index of each one's counterpart."""
+    partners: dict[int, int] = {}
+    for run in re.finditer(r"(-+)(\+*)", "".join(line[:1] or " " for line in source)):
+        if len(run[1]) == len(run[2]):
+            for old, new in zip(range(*run.span(1)), range(*run.span(2)), strict=True):
+                partners[old], partners[new] = new, old
+    return partners
+
+
+def _differing(line: str, other: str) -> tuple[int, int]:
+    """The span between what the two begin and end with, unless that is most of the line."""
+    start = _shared(line, other)
+    end = len(line) - _shared(line[start:][::-1], other[start:][::-1])
+    return (start, end) if end - start <= len(line.strip()) / 2 else (0, 0)
+
+
+def _shared(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (these are no paths)

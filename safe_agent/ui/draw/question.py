@@ -20,10 +20,10 @@ def facts_lines(paint: Painter, width: int, question: Question) -> Lines:
     subject = _subject_lines(paint, width, question)
     reasons: Lines = []
     for reason, routine in dict.fromkeys((verdict.reason, verdict.routine) for verdict in question.reasons):
-        if routine and question.diffs:  # the diffs say the rest
-            reasons.append(paint.row(width, (f"· {reason}", "muted")))
-        else:
+        if not (routine and question.diffs):
             reasons += paint.wrap(width, (reason, "warning"), first=("! ", "warning"))
+        elif len(question.diffs) > 1:  # a single diff says it all
+            reasons.append(paint.row(width, (f"· {reason}", "muted")))
     return reasons + subject if len(subject) > _TALL_SUBJECT else subject + reasons
 
 
@@ -67,9 +67,9 @@ def _tabs(paint: Painter, width: int, diffs: Sequence[FileDiff], index: int) -> 
 def rules_lines(paint: Painter, width: int, grants: Sequence[str]) -> Lines:
     if not grants:
         return []
-    rows = [paint.text(("Session and project answers save:", "muted"))]
+    rows = [paint.text(("2, 3, 5 and 6 save:", "muted"))]
     for grant in grants:  # a rule is broken only if it is wider than the screen
         rule = paint.text((grant, "accent"))
         longer = paint.text(rows[-1], "  ", rule)
-        rows[-1:] = [longer] if longer.cell_len <= width - 2 else [rows[-1], rule]
+        rows[-1:] = [longer] if longer.cell_len <= width - 2 else [rows[-1], paint.text("  ", rule)]
     return [line for row in rows for line in paint.wrap(width, row, first="  ")]

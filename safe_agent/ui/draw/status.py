@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from rich.text import Text
 
 from safe_agent.core.state import State
+from safe_agent.core.text import count
 from safe_agent.ui.draw.painter import Lines, Painter
 
 _MODE_STYLES = {"ask": "accent", "read-only": "muted", "auto": "success", "yolo": "alarm"}
@@ -15,11 +16,12 @@ _SHOWN_QUEUED = 3
 _FULL_CONTEXT = 0.7
 
 
-def status_lines(paint: Painter, width: int, state: State) -> Lines:
+def status_lines(paint: Painter, width: int, state: State, jobs: int) -> Lines:
     safety = paint.text(
         (f"  permission: {state.mode}", _MODE_STYLES[state.mode]),
         (" · ", "muted"),
         (f"sandbox: {state.containment}", _CONTAINMENT_STYLES.get(state.containment, "muted")),
+        (f" · {count(jobs, 'job')}" if jobs else "", "accent"),
     )
     use = _use(paint, state)
     model, thinking = state.model or "no model", f" {state.thinking}" if state.thinking else ""
@@ -41,7 +43,8 @@ def _use(paint: Painter, state: State) -> Text:
     tokens, window = state.context_tokens, state.context_window
     used = f"{tokens / window:.0%}" if window else f"{tokens / 1000:.1f}k"
     style = "warning" if window and tokens > window * _FULL_CONTEXT else "muted"
-    return paint.text((" · ", "muted"), (f"{used} ctx", style), (f" · ${state.usage.cost_usd:.2f}", "muted"))
+    context = paint.text((" · ", "muted"), (f"{used} ctx", style)) if tokens else ""
+    return paint.text(context, (f" · ${state.usage.cost_usd:.2f}", "muted"))
 
 
 def task_lines(paint: Painter, width: int, tasks: Sequence[Mapping[str, str]], room: int) -> Lines:

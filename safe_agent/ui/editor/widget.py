@@ -28,7 +28,7 @@ _LABEL = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
 
 class Editor(TextArea):
     def __init__(self) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False, placeholder="Ask for anything")
+        super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = self.match_cursor_bracket = False
         self._pastes: dict[str, str] = {}
 

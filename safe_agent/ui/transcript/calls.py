@@ -20,6 +20,7 @@ _MARKS = {
     "denied": ("⊘", "warning"),
     "cancelled": ("■", "muted"),
     "unknown": ("?", "warning"),
+    "held": ("◦", "muted"),
 }
 _LABELS = {"bash": "$", "run_subagent": "agent", "secure_web_search": "web search"}
 _QUIET_TOOLS = ("read", "grep", "find", "ls", "todo", "edit", "write", "run_subagent")  # when they succeed
@@ -61,14 +62,24 @@ class Call(Entry):
     def finish(self, result: ToolResult) -> None:
         self.result, self._live = result, ""
 
+    @property
+    def _status(self) -> str:
+        result = self.result
+        if result is None:
+            return "running"
+        # A call that ran and failed may quote a runbook too, but after its own output.
+        held = result.runbooks and not result.changes and result.text.startswith("This call was not run")
+        return "held" if held and result.status == "error" else result.status
+
     def draw(self, paint: Painter, width: int, expanded: bool) -> Lines:
         body = self._child_lines(paint, width - 4, expanded) + self._body(paint, width - 4, expanded)
         return self.heading(paint, width, expanded) + paint.indent(body, "    ")
 
     def heading(self, paint: Painter, width: int, expanded: bool = False) -> Lines:
-        result, name = self.result, self.call.name
-        mark, style = _MARKS[result.status if result else "running"]
-        start = paint.text((f"{mark} ", style), (_LABELS.get(name, name), "bold"), " ")
+        name = self.call.name
+        mark, style = _MARKS[self._status]
+        label = "mcp" if name.startswith("mcp__") else _LABELS.get(name, name)  # its title names the tool
+        start = paint.text((f"{mark} ", style), (label, "bold"), " ")
         title = self._title().strip()
         if expanded:
             return paint.wrap(width, title, first=start, rest="    ")
@@ -102,11 +113,14 @@ class Call(Entry):
         if result is None:
             status = self._live.rstrip("\n").rpartition("\n")[2]
             return self._output(paint, width, self._live if self.call.name == "bash" else status, expanded)
+        if self._status == "held" and not expanded:
+            names = ", ".join(result.runbooks)
+            return paint.wrap(width, (f"Not run yet: the model first reads the runbook {names}", "muted"))
         if result.status == "ok" and result.changes and self.call.name in ("edit", "write"):
             return self._written(paint, width, expanded)
         if result.status == "ok" and self.call.name in _QUIET_TOOLS and not expanded:
             return []
-        text = result.text
+        text = result.text.removeprefix("Interrupted by the user.")  # the end of the turn says so
         if result.changes and text.endswith("]"):  # the model's list of changes, drawn better below
             text = f"\n{text}".rpartition("\n[")[0]
         changes = change_lines(paint, width, result.changes, 1000 if expanded else _FOLDED_LINES)
@@ -125,7 +139,10 @@ class Call(Entry):
         from_end = self.call.name == "bash" and not denied
         shown = source if len(source) <= limit else source[1 - limit :] if from_end else source[: limit - 1]
         shown = [text if len(text) < 3 * width else f"{text[: 2 * width]}…" for text in shown]
-        lines = paint.wrap(width, ("\n".join(shown), style)) if shown else []
+        # Of a call that went well, only the last line is worth more than a row.
+        cut = shown[:-1] if self.result.status == "ok" and self.caller != USER else []
+        lines = [paint.row(width, (line.expandtabs(4), style)) for line in cut]
+        lines += paint.wrap(width, ("\n".join(shown[len(cut) :]), style)) if shown else []
         if len(shown) == len(source):
             return lines
         more = _more(paint, width, len(source) - len(shown))

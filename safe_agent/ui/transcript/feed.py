@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from safe_agent.core import events
-from safe_agent.core.effects import MODEL
+from safe_agent.core.effects import MODEL, USER
 from safe_agent.core.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 from safe_agent.ui.transcript.calls import Call
 from safe_agent.ui.transcript.entries import Drawn, Entry, Prompt, Speech
@@ -18,6 +18,7 @@ class Feed:
         self.entries: list[Entry] = [Drawn(partial(welcome_lines, folder))]
         self.last_reply = ""
         self.in_turn = False
+        self._attachments = 0  # the latest rows, if they are the reads of a prompt that is yet to be shown
         self._speech: Speech | None = None  # the reply that is streaming
         self._running: dict[str, tuple[Call, Call]] = {}  # by id: the call, and the row that shows it
 
@@ -29,6 +30,8 @@ class Feed:
         return "Writing" if self._speech and self._speech.text else "Thinking"
 
     def add(self, entry: Entry) -> None:
+        attaches = isinstance(entry, Call) and entry.caller == USER and entry.call.name != "bash"
+        self._attachments = self._attachments + 1 if attaches else 0
         self.entries.append(entry)
 
     def take(self, event: events.Event) -> None:
@@ -61,7 +64,7 @@ class Feed:
     def restart(self, messages: Sequence[Message], title: Callable[[ToolCall], str]) -> None:
         """Start again from a session's messages. Nothing is drawn until it comes on screen."""
         del self.entries[1:]
-        self.last_reply, self._speech, self._running = "", None, {}
+        self.last_reply, self._speech, self._running, self._attachments = "", None, {}, 0
         for message in messages:
             self._said(message)
             if isinstance(message, AssistantMessage):
@@ -74,7 +77,8 @@ class Feed:
 
     def _said(self, message: Message) -> None:
         if isinstance(message, UserMessage) and message.origin == "user":
-            self.add(Prompt(message.text))
+            self.entries.insert(len(self.entries) - self._attachments, Prompt(message.text))
+            self._attachments = 0
         elif isinstance(message, AssistantMessage):
             if message.text or message.reasoning:
                 self._streaming()
