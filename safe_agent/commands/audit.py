@@ -1,11 +1,12 @@
 """`/audit`."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from safe_agent.agent.runtime import Runtime
 from safe_agent.commands.base import Command, Reply
 from safe_agent.core.errors import UserError
-from safe_agent.gates.audit import AuditRecord
+from safe_agent.core.state import MODES
+from safe_agent.gates.audit import AuditRecord, Decided
 
 
 async def _audit(runtime: Runtime, arguments: str) -> Reply:
@@ -14,18 +15,28 @@ async def _audit(runtime: Runtime, arguments: str) -> Reply:
     records = runtime.audit.last(int(arguments or 20))
     if not records:
         return Reply("No call has been made in this project yet.")
-    header = ("Time", "Call", "Result", "Decided by", "Landed")
-    return Reply(f"The whole log is {runtime.audit.path}", [header, *map(_row, records)])
+    header = ("Time", "Call", "Result", "By", "Landed")
+    log = runtime.workspace.paths.display(runtime.audit.path)
+    return Reply(f"Latest first. The whole log is {log}", [header, *map(_row, reversed(records))])
 
 
 def _row(record: AuditRecord) -> tuple[str, ...]:
     caller = "" if record.caller == "model" else f"{record.caller}: "
     call = f"{caller}{record.tool} {' '.join(record.title.split())[:60]}"
     notable = [step for step in record.decisions if step.decision != "allow"] or record.decisions[-1:]
-    decided = "; ".join(" ".join(filter(None, [step.by, step.rule and f"({step.rule})"])) for step in notable)
     more = f" and {len(record.landed) - 3} more" if len(record.landed) > 3 else ""
-    time = datetime.fromisoformat(record.time).astimezone().strftime("%d %b %H:%M")
-    return time, call, record.status, decided, ", ".join(record.landed[:3]) + more
+    time = datetime.fromisoformat(record.time).astimezone()
+    when = time.strftime("%H:%M" if time.date() == date.today() else "%d %b %H:%M")
+    decided = "; ".join(dict.fromkeys(map(_decider, notable)))
+    return when, call, record.status, decided, ", ".join(record.landed[:3]) + more
+
+
+def _decider(step: Decided) -> str:
+    """A mode's name is enough where it allowed the call. Any other rule is given whole."""
+    if step.by != "policy":
+        return step.by
+    mode, is_mode, _ = step.rule.partition(" mode: ")
+    return f"{mode} mode" if is_mode and step.allowed and mode in MODES else step.rule or step.by
 
 
 COMMANDS = [

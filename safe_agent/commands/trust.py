@@ -1,5 +1,10 @@
 """`/trust` and `/reload`."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
 from safe_agent.agent.runtime import Runtime
 from safe_agent.commands.base import Command, Reply, with_subcommands
 from safe_agent.core.errors import UserError
@@ -7,6 +12,8 @@ from safe_agent.core.events import Notice
 from safe_agent.core.messages import ChangeSummary
 from safe_agent.core.storage import decode, read_limited
 from safe_agent.core.verdicts import Decision, FileDiff, Question, Verdict
+
+_SHOWN_RESOURCES = 50
 
 
 async def offer_trust(runtime: Runtime) -> None:
@@ -33,10 +40,10 @@ async def _ask(runtime: Runtime) -> bool:
     reasons = tuple(Verdict(Decision.ASK, "trust", f"{paths.display(path)} {why}") for path in waiting)
     files = [path for path in waiting if path.is_file() and not paths.locate(path).secret]
     contents = (
-        FileDiff(ChangeSummary(paths.display(path), "created"), _added(decode(read_limited(path), path)))
-        for path in files
+        *(_content(runtime, path) for path in files),
+        *islice(_resources(runtime, waiting), _SHOWN_RESOURCES),
     )
-    question = Question("Trust this project?", str(runtime.project.root), reasons, tuple(contents))
+    question = Question("Trust this project?", str(runtime.project.root), reasons, contents)
     if runtime.state.interactive and not await runtime.approvals.confirm(question):
         return False
     trust.grant(pins)
@@ -44,9 +51,23 @@ async def _ask(runtime: Runtime) -> bool:
     return True
 
 
-def _added(text: str) -> str:
-    lines = text.splitlines()
-    return "\n".join([f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
+def _resources(runtime: Runtime, waiting: list[Path]) -> Iterator[FileDiff]:
+    """The skills, prompts, agents and runbooks in these folders. One that cannot be read will not load."""
+
+    def ours(path: Path) -> bool:
+        location = runtime.workspace.paths.locate(path)
+        return location.zone == "project" and not location.secret
+
+    for folder in filter(ours, waiting):
+        for path in filter(ours, folder.rglob("*.md")):
+            with suppress(UserError, OSError):
+                yield _content(runtime, path)
+
+
+def _content(runtime: Runtime, path: Path) -> FileDiff:
+    lines = decode(read_limited(path), path).splitlines()
+    text = "\n".join([f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
+    return FileDiff(ChangeSummary(runtime.workspace.paths.display(path), "created"), text)
 
 
 async def _trust(runtime: Runtime, arguments: str) -> Reply:

@@ -47,3 +47,12 @@ async def test_an_unknown_command_suggests_the_nearest_and_a_path_is_a_prompt(st
     assert "Did you mean /undo?" in (await submit(agent, "/udno")).text
     assert await submit(agent, "/usr/bin/env fails") is None
     assert {"/help", "/trust", "/permissions"} <= {row[0] for row in (await submit(agent, "/help")).rows}
+
+
+async def test_the_question_shows_resources_but_follows_no_link_to_a_secret(root, start_runtime, listener):
+    write_files(root, {".claude/skills/a/SKILL.md": "Be a poet.", ".env": "KEY=hidden"})
+    (root / ".claude/skills/b.md").symlink_to(root / ".env")
+    (root / ".claude/skills/c.md").write_bytes(b"\xff\0")
+    await offer_trust(await start_runtime())
+    (shown,) = listener.questions[-1].diffs
+    assert "Be a poet." in shown.text
