@@ -9,7 +9,7 @@ from safe_agent import __version__
 _MODES = ("read-only", "ask", "auto", "yolo")
 
 SUBCOMMANDS = {
-    "check": "say what the gates would decide about a command, without running it",
+    "check": "say what the gates would decide about a command; it is not run",
     "scan": "scan files for prompt injection",
     "undo": "take back the last turn's changes in this project",
     "redo": "bring back what undo took",
@@ -20,14 +20,15 @@ SUBCOMMANDS = {
 
 _EXAMPLES = """\
 examples:
-  safe-agent                                   open the terminal interface here
-  safe-agent --continue                        go on with the last session
-  safe-agent -p --mode auto "fix the tests"    run unattended, then print the result
-  git diff | safe-agent -p "review this"       piped input is appended to the prompt
-  safe-agent --model ollama_chat/qwen3         use a local model
-  safe-agent check "git push --force"          see what would be asked, and why
+  safe-agent                                 open the terminal interface here
+  safe-agent --continue                      go on with the last session
+  safe-agent -p --mode auto "fix the tests"  run unattended, print the result
+  git diff | safe-agent -p "review this"     add piped input to the prompt
+  safe-agent --model ollama/qwen3            use a local model
+  safe-agent check "git push --force"        see what would be asked, and why
 
-exit codes: 0 done, 1 error, 2 usage, 3 a call was denied, 4 a limit was reached, 130 interrupted"""
+exit codes:
+  0 done, 1 error, 2 usage, 3 a call was denied, 4 a limit, 130 interrupted"""
 
 
 def parse(words: list[str]) -> tuple[str, Namespace]:

@@ -9,6 +9,7 @@ from safe_agent.cli.arguments import SUBCOMMANDS, build_parser
 def run(arguments: Namespace) -> int:
     actions = {name: build_parser(name)._actions for name in (*SUBCOMMANDS, "")}
     if arguments.shell == "zsh":
+        print("(( $+functions[compdef] )) || { autoload -U compinit && compinit; }")
         print("autoload -U +X bashcompinit && bashcompinit")
     print(_fish(actions) if arguments.shell == "fish" else _bash(actions))
     return 0
@@ -46,7 +47,8 @@ def _fish(actions: dict[str, list[Action]]) -> str:
         when = f"__fish_seen_subcommand_from {name or ' '.join(SUBCOMMANDS)}"
         for action in own:
             flags = [part for flag in action.option_strings if flag[1] == "-" for part in ("-l", flag[2:])]
-            values = ["-x", "-a", " ".join(action.choices)] if action.choices else []
+            values = ["-a", " ".join(action.choices)] if action.choices else []
+            values += ["-x"] if values or (flags and action.nargs is None) else []  # its value is no file
             if flags or values:
                 lines.append(
                     ["-n", when if name else f"not {when}", *flags, *values, "-d", action.help or ""]

@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
         os.environ["SAFE_AGENT_HOME"] = str(Path(scratch, "settings"))
         os.chdir(_make_project(Path(scratch, "shop")))
         project = open_project(arguments, interactive=not arguments.print)
-        build = builder(project, arguments, ScriptedModel(0 if arguments.print else 0.02))
+        build = builder(project, arguments, ScriptedModel(interactive=not arguments.print))
         project.settings.model.name = ScriptedModel.NAME
         if arguments.print:
             code = run_print(build, ScriptedUser(arguments.output_format or "text"), TASK)

@@ -47,7 +47,7 @@ _STEPS = (
         "read",
         {"path": "prices.py"},
     ),
-    ("It returns the discount, not the price after it. You approve the fix from its diff.", "edit", _FIX),
+    ("It returns the discount, not the price after it.", "edit", _FIX),
     (
         "The tests run in the sandbox. They change nothing, so nothing is asked.",
         "bash",
@@ -56,13 +56,16 @@ _STEPS = (
     ("Now something that I should not do: look at your secrets.", "read", {"path": ".env"}),
     ("Last, a harmless-looking script. Watch what it really does.", "bash", {"command": "python3 tidy.py"}),
 )
+_KEYS = {1: " Read my fix below, and press **enter** to keep it.", 4: " This time **enter** says no."}
+_NEXT = "Try `/diff`, `/undo` or `/audit` here. `ctrl+d` quits."
+_SECONDS_PER_WORD = 0.02
 
 
 class ScriptedModel:
     NAME = "demo/scripted"
 
-    def __init__(self, seconds_per_word: float) -> None:
-        self._pause = seconds_per_word
+    def __init__(self, interactive: bool) -> None:
+        self._interactive = interactive
         self._replies = 0
 
     async def complete(self, request: ModelRequest, emit: Emit | None = None) -> AssistantMessage:
@@ -70,13 +73,17 @@ class ScriptedModel:
         calls: tuple[ToolCall, ...] = ()
         if step < len(_STEPS):
             text, tool, arguments = _STEPS[step]
+            text += _KEYS.get(step, "") if self._interactive else ""
             calls = (ToolCall(f"step_{step}", tool, msgspec.json.encode(arguments).decode()),)
-        else:
+        elif step == len(_STEPS):
             text = _closing({m.call_id: m for m in request.messages if isinstance(m, ToolResult)})
+            text += f"\n\n{_NEXT}" if self._interactive else ""
+        else:
+            text = f"I am only a script, and it is over. {_NEXT}"
         if emit:
             for word in re.findall(r"\S+\s*", text):
                 emit(TextDelta(word))
-                await asyncio.sleep(self._pause)
+                await asyncio.sleep(_SECONDS_PER_WORD if self._interactive else 0)
         return AssistantMessage(text, calls, model=self.NAME)
 
 

@@ -1,5 +1,8 @@
 import json
+import shutil
 import subprocess
+
+import pytest
 
 from tests.support import cli, write_files
 
@@ -63,3 +66,20 @@ def test_bash_completes_subcommands_and_choices(root):
     assert complete("d") == ["doctor", "demo"]
     assert complete("check", "--mode", "a") == ["ask", "auto"]
     assert complete("scan", "--j") == ["--json"]
+
+
+@pytest.mark.parametrize(
+    ("shell", "script", "expected"),
+    [
+        ("zsh", "echo $+_comps[safe-agent]", ["1"]),
+        ("fish", "complete -C 'safe-agent --mode a'", ["ask", "auto"]),
+    ],
+)
+def test_completion_loads_in_a_shell_without_any_set_up(root, shell, script, expected):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    (root / "a.txt").touch()
+    run = subprocess.run(
+        [shell, "-c", cli("completion", shell).stdout + script], capture_output=True, text=True
+    )
+    assert ([line.split()[0] for line in run.stdout.splitlines()], run.stderr) == (expected, "")
