@@ -7,8 +7,8 @@ from safe_agent.core.effects import Effect, WritePath
 from safe_agent.core.errors import UserError
 from safe_agent.core.text import cut_line
 from safe_agent.scanner.redaction import Redactor
-from safe_agent.tools.base import Arguments, Outcome, Running, Tool
-from safe_agent.tools.files import Files
+from safe_agent.tools.base import Arguments, Outcome, Running
+from safe_agent.tools.files import Files, PathTool
 from safe_agent.tools.read import require_text
 from safe_agent.tools.write import with_line_ends_of
 
@@ -22,23 +22,22 @@ class EditArguments(Arguments):
     replace_all: bool = False
 
 
-class Edit(Tool[EditArguments]):
+class Edit(PathTool[EditArguments]):
     name = "edit"
     description = "Replace old_text, which must match exactly and in one place unless replace_all is set."
     arguments = EditArguments
+    effect = WritePath
 
     def __init__(self, files: Files, redactor: Redactor) -> None:
-        self._files, self._redactor = files, redactor
-
-    def title(self, arguments: EditArguments) -> str:
-        return self._files.title(arguments.path)
+        super().__init__(files)
+        self._redactor = redactor
 
     def plan(self, arguments: EditArguments) -> Sequence[Effect]:
         if not arguments.old_text:
             raise UserError("old_text is empty. Use write to create a file.")
         if arguments.old_text == arguments.new_text:
             raise UserError("old_text and new_text are the same.")
-        return [WritePath(path) for path in self._files.spellings(arguments.path)]
+        return super().plan(arguments)
 
     async def run(self, arguments: EditArguments, running: Running) -> Outcome:
         path = self._files.judged(running.plan)

@@ -1,10 +1,13 @@
 """How the file tools reach a file: by the very path that the gates judged."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol, TypeVar
 
-from safe_agent.core.effects import Plan, ReadPath, WritePath
+from safe_agent.core.effects import Effect, Plan, ReadPath, WritePath
 from safe_agent.core.errors import UserError
+from safe_agent.tools.base import Tool
 from safe_agent.workspace.entries import open_file
 from safe_agent.workspace.workspace import Workspace
 
@@ -61,3 +64,26 @@ class Files:
 
     def changed_unseen(self, path: Path, data: bytes) -> bool:
         return path in self._seen and hash(data) not in self._seen[path]
+
+
+class _NamesPath(Protocol):
+    @property
+    def path(self) -> str: ...
+
+
+P = TypeVar("P", bound=_NamesPath)
+
+
+class PathTool(Tool[P]):
+    """A tool whose one effect is on the path that it is given, or else on the working directory."""
+
+    effect: type[ReadPath | WritePath] = ReadPath
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def title(self, arguments: P) -> str:
+        return self._files.title(arguments.path or ".")
+
+    def plan(self, arguments: P) -> Sequence[Effect]:
+        return [self.effect(path) for path in self._files.spellings(arguments.path or ".")]

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from safe_agent.core.effects import Effect, ReadPath
+from safe_agent.core.effects import Effect
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Image
 from safe_agent.core.text import count, cut_line
-from safe_agent.tools.base import OUTPUT_LIMIT, Arguments, Outcome, Running, Tool
-from safe_agent.tools.files import Files
+from safe_agent.tools.base import OUTPUT_LIMIT, Arguments, Outcome, Running
+from safe_agent.tools.files import PathTool
 
 _LINE_LIMIT = 2000
 _IMAGE_LIMIT = 3_750_000  # 5 MB as base64, the most that the strictest large provider takes
@@ -32,22 +32,16 @@ class ReadArguments(Arguments):
     limit: Annotated[int, Meta(description="lines")] = 0
 
 
-class Read(Tool[ReadArguments]):
+class Read(PathTool[ReadArguments]):
     name = "read"
     description = "Read a text file or an image."
     arguments = ReadArguments
     parallel = True
 
-    def __init__(self, files: Files) -> None:
-        self._files = files
-
-    def title(self, arguments: ReadArguments) -> str:
-        return self._files.title(arguments.path)
-
     def plan(self, arguments: ReadArguments) -> Sequence[Effect]:
         if arguments.offset < 0 or arguments.limit < 0:
             raise UserError("offset and limit cannot be negative.")
-        return [ReadPath(path) for path in self._files.spellings(arguments.path)]
+        return super().plan(arguments)
 
     async def run(self, arguments: ReadArguments, running: Running) -> Outcome:
         path = self._files.judged(running.plan)

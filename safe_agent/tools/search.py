@@ -11,12 +11,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from safe_agent.core.effects import Effect, ReadPath
 from safe_agent.core.errors import UserError
 from safe_agent.core.programs import find_program
 from safe_agent.core.text import cut_line
-from safe_agent.tools.base import OUTPUT_LIMIT, Arguments, Outcome, Running, Tool
-from safe_agent.tools.files import Files
+from safe_agent.tools.base import OUTPUT_LIMIT, Arguments, Outcome, Running
+from safe_agent.tools.files import Files, PathTool
 from safe_agent.workspace.entries import pinned
 from safe_agent.workspace.workspace import Workspace
 
@@ -92,21 +91,19 @@ class GrepArguments(Arguments):
     glob: str = ""
 
 
-class Grep(Tool[GrepArguments]):
+class Grep(PathTool[GrepArguments]):
     name = "grep"
     description = "Search file contents with a ripgrep regex; (?i) ignores case. Skips what git ignores."
     arguments = GrepArguments
     parallel = True
 
     def __init__(self, files: Files, restricted: Callable[[Path], bool]) -> None:
-        self._files, self._restricted = files, restricted
+        super().__init__(files)
+        self._restricted = restricted
 
     def title(self, arguments: GrepArguments) -> str:
         place = arguments.path and f"in {self._files.title(arguments.path)}"
         return " ".join(filter(None, [arguments.pattern, place, arguments.glob]))
-
-    def plan(self, arguments: GrepArguments) -> Sequence[Effect]:
-        return [ReadPath(path) for path in self._files.spellings(arguments.path or ".")]
 
     async def run(self, arguments: GrepArguments, running: Running) -> Outcome:
         top = self._files.judged(running.plan)
@@ -162,14 +159,11 @@ class FindArguments(Arguments):
     path: str = ""
 
 
-class Find(Tool[FindArguments]):
+class Find(PathTool[FindArguments]):
     name = "find"
     description = "Find files by name. Skips what git ignores."
     arguments = FindArguments
     parallel = True
-
-    def __init__(self, files: Files) -> None:
-        self._files = files
 
     def title(self, arguments: FindArguments) -> str:
         return (
@@ -177,9 +171,6 @@ class Find(Tool[FindArguments]):
             if arguments.path
             else arguments.pattern
         )
-
-    def plan(self, arguments: FindArguments) -> Sequence[Effect]:
-        return [ReadPath(path) for path in self._files.spellings(arguments.path or ".")]
 
     async def run(self, arguments: FindArguments, running: Running) -> Outcome:
         folder = self._files.judged(running.plan)
@@ -196,20 +187,11 @@ class LsArguments(Arguments):
     path: str = ""
 
 
-class Ls(Tool[LsArguments]):
+class Ls(PathTool[LsArguments]):
     name = "ls"
     description = "List a folder."
     arguments = LsArguments
     parallel = True
-
-    def __init__(self, files: Files) -> None:
-        self._files = files
-
-    def title(self, arguments: LsArguments) -> str:
-        return self._files.title(arguments.path or ".")
-
-    def plan(self, arguments: LsArguments) -> Sequence[Effect]:
-        return [ReadPath(path) for path in self._files.spellings(arguments.path or ".")]
 
     async def run(self, arguments: LsArguments, running: Running) -> Outcome:
         folder = self._files.judged(running.plan)

@@ -1,13 +1,12 @@
 """The `write` tool."""
 
 import codecs
-from collections.abc import Sequence
 
-from safe_agent.core.effects import Effect, WritePath
+from safe_agent.core.effects import WritePath
 from safe_agent.core.errors import UserError
 from safe_agent.scanner.redaction import Redactor
-from safe_agent.tools.base import Arguments, Outcome, Running, Tool
-from safe_agent.tools.files import Files
+from safe_agent.tools.base import Arguments, Outcome, Running
+from safe_agent.tools.files import Files, PathTool
 
 
 class WriteArguments(Arguments):
@@ -15,19 +14,15 @@ class WriteArguments(Arguments):
     content: str
 
 
-class Write(Tool[WriteArguments]):
+class Write(PathTool[WriteArguments]):
     name = "write"
     description = "Create a file, with its folders, or replace one whole."
     arguments = WriteArguments
+    effect = WritePath
 
     def __init__(self, files: Files, redactor: Redactor) -> None:
-        self._files, self._redactor = files, redactor
-
-    def title(self, arguments: WriteArguments) -> str:
-        return self._files.title(arguments.path)
-
-    def plan(self, arguments: WriteArguments) -> Sequence[Effect]:
-        return [WritePath(path) for path in self._files.spellings(arguments.path)]
+        super().__init__(files)
+        self._redactor = redactor
 
     async def run(self, arguments: WriteArguments, running: Running) -> Outcome:
         path = self._files.judged(running.plan)
