@@ -36,6 +36,10 @@ _SIGNS = (
         "Outside the project and /tmp, only paths that the command line names can be written",
     ),
     (
+        "could not write config file",
+        f"Git's settings are read-only for commands that run on the real files. {_HOST}",
+    ),
+    (
         REFUSED,
         "Renaming failed because the project, /tmp and the caches are separate mounts. Use `mv`",
     ),

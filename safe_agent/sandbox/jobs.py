@@ -77,20 +77,21 @@ class Jobs:
             self.need_writes.add(job.command)
         return refused
 
-    def guard(self, job: BackgroundJob, exposed: Callable[[], str]) -> None:
-        """Stop the job as soon as `exposed` names a secret that its masks do not cover."""
+    def guard(self, job: BackgroundJob, objection: Callable[[], str]) -> None:
+        """Stop the job as soon as `objection` gives a reason. It is asked once more at the job's end."""
 
         async def watch() -> None:
             try:
                 pause = _WATCH_EVERY
                 while not await job.execution.wait(pause):
                     began = time.monotonic()
-                    if name := await asyncio.to_thread(exposed):
-                        job.stopped_because = f", because it could have read the new {name}. Start it again"
+                    if reason := await asyncio.to_thread(objection):
+                        job.stopped_because = f", because {reason}"
                         return
                     pause = max(_WATCH_EVERY, 5 * (time.monotonic() - began))  # an unwatched index rescans
             finally:
                 await job.execution.stop()
+                await asyncio.to_thread(objection)
 
         self._watchers.add(task := asyncio.create_task(watch()))
         task.add_done_callback(self._watchers.discard)

@@ -87,9 +87,9 @@ class Shell:
         if backend.own_network:  # it mounts, and only what exists can be mounted
             missing = (path for path in order.writes if not path.exists())
             notes = [f"{path} could not be written: create it with `write` first." for path in missing]
-        if order.read_only:
+        if order.read_only and backend.contains:  # the walls make sure of it, and not only the parser
             return self._result(await self._finish(order, backend, view, host_environment), order)
-        point = await asyncio.to_thread(workspace.checkpoint, order.writes)
+        point = await asyncio.to_thread(workspace.checkpoint, order.writes, backend.contains)
         collecting = None
         try:
             run = await self._finish(order, backend, view, host_environment)
@@ -105,22 +105,24 @@ class Shell:
         backend, workspace, jobs = await self._sandbox.backend(), self._workspace, self._sandbox.jobs
         jobs.make_room()
 
-        def prepare() -> View:
-            if writes_live:
-                return live_view(workspace, order.reads, (*workspace.paths.project_folders, *order.writes))
-            frozen = self._project.state.mode == "read-only"
-            return live_view(workspace, order.reads, () if frozen else workspace.regenerable_folders())
-
-        masked = secret_identities(workspace)
-        view = await asyncio.to_thread(prepare) if backend.contains else View(workspace.paths.cwd)
+        if not backend.contains:
+            return jobs.add(
+                order.command, self._start(order, backend, View(workspace.paths.cwd)), writes_live
+            )
+        frozen = writes_live or self._project.state.mode == "read-only"
+        unasked = [] if frozen else await asyncio.to_thread(workspace.regenerable_folders)
+        writable = (*workspace.paths.project_folders, *order.writes) if writes_live else unasked
+        masked, protected = secret_identities(workspace), set(workspace.protected_paths())
+        view = await asyncio.to_thread(live_view, workspace, order.reads, writable)
         job = jobs.add(order.command, self._start(order, backend, view), writes_live)
 
-        def exposed() -> str:
-            new = (path for path, _ in secret_identities(workspace) - masked)
-            return next(map(workspace.paths.display, new), "")
+        def objection() -> str:
+            if unasked and (planted := workspace.set_aside(unasked, protected)):
+                return f"the protected {workspace.paths.names(planted)} appeared, and was renamed"
+            new = [path for path, _ in secret_identities(workspace) - masked]
+            return f"it could have read the new {workspace.paths.names(new)}. Start it again" if new else ""
 
-        if backend.contains:
-            jobs.guard(job, exposed)
+        jobs.guard(job, objection)
         return job
 
     def _start(

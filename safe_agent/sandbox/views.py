@@ -1,24 +1,19 @@
 """Views of the live files, for what cannot be staged: jobs, helpers and direct commands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from safe_agent.core.errors import UserError
 from safe_agent.sandbox.backend import View
-from safe_agent.workspace.entries import is_within, look, walk
+from safe_agent.workspace.entries import is_within, look
+from safe_agent.workspace.secrets import SecretIndex
 from safe_agent.workspace.workspace import Workspace
-
-_MOST_OUTSIDE_FILES = 200_000  # searched for secrets before a folder is shown
 
 
 def live_view(workspace: Workspace, readable: Sequence[Path] = (), writable: Sequence[Path] = ()) -> View:
     """The project and the outside paths as they are, read-only except for `writable`. It reads the disk."""
     paths = workspace.paths
-    outside = [path for path in (*readable, *writable) if paths.zone(path) != "project"]
-    hidden = [
-        *workspace.secrets.hidden(),
-        *(found for path in outside for found in _secrets_in(workspace, path)),
-    ]
+    outside = [path for path in (*readable, *writable) if paths.zone(path) != "project" and path.is_dir()]
+    hidden = [*workspace.secrets.hidden(), *(SecretIndex(paths, outside, False).hidden() if outside else ())]
     held = workspace.protected_paths() if writable else []
     held = [path for path in held if not path.is_symlink()]  # a mount would follow it, wherever it leads
     protected = [path for path in held if any(is_within(path, folder) for folder in writable)]
@@ -57,12 +52,3 @@ def _as_in_git(workspace: Workspace) -> dict[Path, Path]:
         for layer in view.lowers[:-1]
         if is_within(path, view.target) and (version := layer / path.relative_to(view.target)).is_file()
     }
-
-
-def _secrets_in(workspace: Workspace, folder: Path) -> Iterator[Path]:
-    for number, item in enumerate(walk(folder)):
-        if number > _MOST_OUTSIDE_FILES:
-            raise UserError(f"{folder} is too large to search for secrets. Name a folder inside it.")
-        path = Path(item.path)
-        if workspace.paths.secret(path) and not workspace.paths.exposed(path):
-            yield path

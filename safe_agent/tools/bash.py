@@ -58,7 +58,7 @@ class Bash(Tool[BashArguments]):
         if self._sandbox.problem:  # before anybody is asked about it
             raise UserError(f"Commands cannot run. {self._sandbox.problem}")
         analysis = analyse(command, cwd)
-        live = arguments.background and self._writes_live(command, analysis.writes, analysis.read_only)
+        live = arguments.background and self._writes_live(command, analysis.writes)
         run = RunCommand(command, cwd, self._how(arguments), live)
         return (run, *map(ReadPath, analysis.reads), *map(WritePath, analysis.writes))
 
@@ -111,9 +111,9 @@ class Bash(Tool[BashArguments]):
             return "host" if arguments.host else "background"
         return "staged" if self._sandbox.stages else "direct"
 
-    def _writes_live(self, command: str, writes: Sequence[Path], read_only: bool) -> bool:
+    def _writes_live(self, command: str, writes: Sequence[Path]) -> bool:
         if self._project.settings.sandbox.mode == "off":  # nothing holds the project read-only
-            return not read_only
+            return True
         places = [place for place in map(self._paths.locate, writes) if not is_within(place.path, "/dev")]
         lasting = any(place.zone != "temp" and not self._paths.regenerable(place.path) for place in places)
         return lasting or command in self._sandbox.jobs.need_writes

@@ -86,8 +86,8 @@ class ChangeSet:
         self.folder = folder  # holds the staged content, and goes with the change set
         self.direct = direct  # it has already happened
         self.by_tool = by_tool  # made by `write` or `edit`
-        self.head = "HEAD"  # the commit that the call began from
-        self.started = 0  # when a direct command began; git objects made since then are its own
+        self.new_objects: Sequence[Path] = ()  # that a direct command gave git
+        self.protected: Sequence[Path] = ()  # once it has been judged
         self.notes: list[str] = []  # for the model: what was left out, and why
         self.conflicts: list[Path] = []  # saved by somebody else while the command ran
         self.caches: list[tuple[Path, Path | None]] = []  # (real, staged or gone), for the cache layer

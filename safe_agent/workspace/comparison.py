@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from safe_agent.core.messages import Record
+from safe_agent.workspace import git_logins
 from safe_agent.workspace.caches import is_opaque
 from safe_agent.workspace.changes import Change, Role
 from safe_agent.workspace.entries import (
@@ -130,6 +131,10 @@ class Comparison:
         after = self._roles.entry(place.real, place.staged, role)
         if place.veiled and place.shown and read_entry(place.shown) == after:
             return
+        if place.veiled and stat.S_ISREG(status.st_mode) and self._holds_login(place.real):
+            git_logins.put_logins_back(place.real, place.staged)
+            place, role, group = replace(place, veiled=False), "git", self._paths.common_dir
+            after = self._roles.entry(place.real, place.staged, role)
         before = self._before(place, real, role)
         if agrees(before, after) and not place.veiled:
             if (
@@ -209,6 +214,9 @@ class Comparison:
     def _as_tree(self, place: _Place) -> bool:
         """Build output moves as whole folders, which is what makes a large install land quickly."""
         return bool(place.generated) and not place.veiled and place.real not in self._holding
+
+    def _holds_login(self, path: Path) -> bool:
+        return is_within(path, self._paths.common_dir) and self._paths.secret(path) == git_logins.REASON
 
     def _is_newer(self, real: os.stat_result) -> bool:
         return real.st_ctime_ns > self._started

@@ -48,20 +48,17 @@ class Copies:
                 f"Free some disk space, or delete {self._path}."
             ) from error
 
-    def restore(self, status: os.stat_result, place: Path) -> bool:
-        """Write out the file that had this status. False if it was not kept."""
+    def restore(self, status: os.stat_result, place: Path) -> None:
+        """Write out the content of the file that had this status, if it was kept."""
         row = self._database.execute("SELECT rowid FROM copies WHERE stamp = ?", (stamp(status),)).fetchone()
         if row is None:
-            return False
+            return
         with self._database.blobopen("copies", "content", row[0], readonly=True) as content:
             if stat.S_ISLNK(status.st_mode):
                 place.symlink_to(os.fsdecode(content.read()))
-                return True
+                return
             with place.open("wb") as file:
                 shutil.copyfileobj(content, file)
-        place.chmod(stat.S_IMODE(status.st_mode))
-        os.utime(place, ns=(status.st_atime_ns, status.st_mtime_ns))
-        return True
 
     def close(self) -> None:
         self._database.close()

@@ -15,6 +15,7 @@ from safe_agent.core.messages import Record
 from safe_agent.workspace.tables import is_cache
 
 HASHED_BYTES = 16 << 20  # a larger file is known by its size and time
+_MOST_LINKS = 40  # as the kernel has it
 _FOLDER_FLAGS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -211,6 +212,20 @@ def remove(path: Path) -> None:
     for folder in reversed(folders):
         with suppress(OSError):
             os.rmdir(folder)
+
+
+def way_to(path: Path) -> list[Path]:
+    """Each link that is followed to reach the path, and last where it leads."""
+    links: list[Path] = []
+    real, ahead = Path("/"), list(reversed(path.parts))
+    while ahead and len(links) < _MOST_LINKS:
+        step = Path(os.path.normpath(real / ahead.pop()))
+        try:
+            ahead += reversed(Path(os.readlink(step)).parts)
+            links.append(step)
+        except OSError:
+            real = step
+    return [*links, real]
 
 
 def is_within(path: str | Path, folder: str | Path) -> bool:

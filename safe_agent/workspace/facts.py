@@ -6,19 +6,36 @@ from pathlib import Path
 
 from safe_agent.workspace import git_rules, tables
 from safe_agent.workspace.changes import Change, ChangeSet, Facts, Finding
-from safe_agent.workspace.entries import is_within, look, stamp, walk
+from safe_agent.workspace.entries import is_within, listing, look, stamp, walk, way_to
 from safe_agent.workspace.history import History
 from safe_agent.workspace.losses import Losses
 from safe_agent.workspace.paths import Location, PathPolicy
+from safe_agent.workspace.secrets import SecretIndex
 
 _NESTED_GIT = "it is a nested git directory, whose settings git would obey"
+_CONFIGURED = "git's settings name it as a hook or include it"
 _GIT_FILES = ("head", "config", "commondir", "objects", "refs")
 
 
 class Examiner:
-    def __init__(self, paths: PathPolicy, history: History) -> None:
-        self._paths, self._history = paths, history
-        self._configured: tuple[str, list[Path]] = ("", [])
+    def __init__(self, paths: PathPolicy, history: History, secrets: SecretIndex) -> None:
+        self._paths, self._history, self._secrets = paths, history, secrets
+        self._configured: list[Path] = []
+        self._stamps: list[str] = []
+
+    def pointed_at(self) -> dict[Path, str]:
+        """What is protected because git's settings or a protected link lead to it, or through it."""
+        paths = self._paths
+        settings = (paths.common_dir / "config", paths.git_dir / "config.worktree", paths.home / ".gitconfig")
+        stamps = [stamp(look(os.path.realpath(path))) for path in (*settings, *self._configured)]
+        if stamps != self._stamps:
+            self._stamps, self._configured = stamps, git_rules.configured_places(paths.root)
+        hooks = [
+            Path(item.path) for place in self._configured for item in listing(place) if item.is_symlink()
+        ]
+        starts = dict.fromkeys((*self._configured, *hooks), _CONFIGURED) | self._secrets.protected_links()
+        places = ((place, reason) for start, reason in starts.items() for place in way_to(start))
+        return {place: reason for place, reason in places if not is_within(paths.root, place)}
 
     def facts(self, changes: ChangeSet) -> Facts:
         paths = self._paths
@@ -26,9 +43,10 @@ class Examiner:
         parents = {os.path.dirname(change.path) for change in judged}
         loose = [c for c in judged if not c.group and not (c.only_folders and str(c.path) in parents)]
         inside = {change.path: paths.zone(change.path) == "project" for change in loose}
-        protected, secret = [], []
+        protected, secret, pointed_at = [], [], self.pointed_at()
         for change in judged:
             hidden, reason = self._guards(change, changes.by_tool)
+            reason = reason or _reaches(change, pointed_at)
             if hidden:
                 secret.append(Finding(change.path, hidden))
             elif reason and not (change.only_folders and str(change.path) in parents):
@@ -63,9 +81,11 @@ class Examiner:
         paths, path = self._paths, change.path
         if change.role in ("git", "object"):
             return "", git_rules.protection(change, paths)
+        if git_rules.is_worktree_link(change, paths) and not paths.is_private(path):
+            return "", paths.protection(path.parent)
         linked_secret, linked_protection = paths.linked(path)
         link = change.after is not None and change.after.kind == "link"
-        reason = paths.protection(path, link) or linked_protection or self._configured_protection(path)
+        reason = paths.protection(path, link) or linked_protection
         zone = paths.zone(path)
         if zone != "project" and paths.is_private(path):
             reason = "it is the home folder or one of its dotfiles"
@@ -79,13 +99,6 @@ class Examiner:
         if paths.exposed(path) and not by_tool:
             return "", f"it is {what}"
         return what, ""
-
-    def _configured_protection(self, path: Path) -> str:
-        current = stamp(look(self._paths.common_dir / "config"))
-        if current != self._configured[0]:
-            self._configured = (current, git_rules.configured_places(self._paths.root))
-        named = any(is_within(path, place) for place in self._configured[1])
-        return "git's settings name it as a hook or include it" if named else ""
 
     def _inside_trees(self, changes: list[Change]) -> Iterator[Finding]:
         """Build output is one line, but it must not smuggle in what is protected."""
@@ -101,6 +114,18 @@ class Examiner:
                         path = Path(f"{change.path}{item.path[start:]}")
                         if reason := self._paths.protection(path):
                             yield Finding(path, reason)
+
+
+def _reaches(change: Change, places: dict[Path, str]) -> str:
+    """A new link or tree also counts for what lies below it."""
+    for place, reason in places.items():
+        if is_within(change.path, place):
+            return reason
+        if change.after and is_within(place, change.path):
+            staged = change.new and os.path.lexists(change.new / place.relative_to(change.path))
+            if change.after.kind == "link" or (change.after.kind == "tree" and staged):
+                return reason
+    return ""
 
 
 def _bare_repositories(changes: list[Change]) -> Iterator[Finding]:

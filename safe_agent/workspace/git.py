@@ -1,5 +1,6 @@
 """Our own git calls, which run nothing that the repository configures."""
 
+import io
 import os
 import subprocess
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ _BATCH = 500  # paths on one command line
 _OVERRIDES = {
     "core.fsmonitor": "false",
     "core.hooksPath": os.devnull,
+    "core.checkStat": "default",
+    "core.trustctime": "true",
     "core.quotePath": "false",
     "log.showSignature": "false",
     "diff.autoRefreshIndex": "false",
@@ -22,6 +25,7 @@ _OVERRIDES = {
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_ALLOW_PROTOCOL": "none",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
@@ -38,11 +42,16 @@ _FORCED_FLAGS = {
 
 
 def run_git(
-    folder: Path, *arguments: str, stdin: bytes = b"", index: Path | None = None, root: Path | None = None
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    index: Path | None = None,
+    root: Path | None = None,
+    stores: Sequence[Path] = (),
 ) -> bytes | None:
     """The output of `git ARGUMENTS` in the work tree `folder`, or None if it failed or git is missing.
 
-    `root` is the project's root, if that is not `folder`.
+    `root` is the project's root, if that is not `folder`. `stores` hold objects that have not landed yet.
     """
     command, *rest = arguments
     program = find_program("git", root or folder)
@@ -61,6 +70,9 @@ def run_git(
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     if index:
         environment["GIT_INDEX_FILE"] = str(index)
+    if stores:  # quoted, since a name may hold a colon
+        quoted = (str(store).replace("\\", "\\\\").replace('"', '\\"') for store in stores)
+        environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = ":".join(f'"{name}"' for name in quoted)
     if (folder / ".git").exists():
         environment["GIT_WORK_TREE"] = str(folder)  # whatever core.worktree says
     argv = [program, "--no-pager", command, *_FORCED_FLAGS.get(command, ()), *rest]
@@ -115,9 +127,48 @@ def indexed_blobs(folder: Path, paths: list[Path], root: Path) -> dict[Path, tup
     return blobs
 
 
-def existing_objects(root: Path, names: Sequence[str]) -> list[str]:
+def by_repository(paths: Sequence[Path]) -> dict[Path, list[Path]]:
+    """The paths that lie in a git work tree, under the nearest one."""
+    groups: dict[Path, list[Path]] = {}
+    trees: dict[Path, Path | None] = {}
+    for path in paths:
+        if path.parent not in trees:
+            trees[path.parent] = next((it for it in path.parents if os.path.exists(it / ".git")), None)
+        if tree := trees[path.parent]:
+            groups.setdefault(tree, []).append(path)
+    return groups
+
+
+def clean_blobs(root: Path) -> dict[str, tuple[str, int]]:
+    """The id and size of the blob of each tracked file that git has checked and finds unchanged."""
+    listed = split(run_git(root, "ls-files", "--stage", "-v", "-z"))
+    differing = run_git(root, "diff-files", "--name-only", "--ignore-submodules", "-z")
+    if differing is None:
+        return {}
+    changed, rows = set(split(differing)), (line.split("\t", 1) for line in listed if line.startswith("H "))
+    blobs = {f"{root}/{name}": facts.split()[2] for facts, name in rows if name not in changed}
+    asked = "".join(f"{blob}\n" for blob in blobs.values()).encode()
+    sizes = run_git(root, "cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=asked) or b""
+    answers = zip(blobs.items(), sizes.splitlines(), strict=False)
+    return {path: (blob, int(size)) for (path, blob), size in answers if size.isdigit()}
+
+
+def blob_contents(tree: Path, blobs: Sequence[str], root: Path) -> dict[str, bytes]:
+    asked = "".join(f"{blob}\n" for blob in blobs).encode()
+    output = io.BytesIO(run_git(tree, "cat-file", "--batch=%(objectsize)", stdin=asked, root=root) or b"")
+    contents = {}
+    for blob in blobs:
+        if (size := output.readline().strip()).isdigit():
+            contents[blob] = output.read(int(size) + 1)[:-1]
+    return contents
+
+
+def existing_objects(
+    tree: Path, names: Sequence[str], root: Path | None = None, stores: Sequence[Path] = ()
+) -> list[str]:
     """The id of the object that each name stands for, or "" where there is none."""
     lines = "".join(name.replace("\n", " ") + "\n" for name in names)
-    output = run_git(root, "cat-file", "--batch-check=%(objectname)", stdin=os.fsencode(lines))
+    asked = os.fsencode(lines)
+    output = run_git(tree, "cat-file", "--batch-check=%(objectname)", stdin=asked, root=root, stores=stores)
     found = os.fsdecode(output or b"").split("\n")[:-1]
     return ["" if " " in line else line for line in found] if len(found) == len(names) else [""] * len(names)

@@ -67,24 +67,50 @@ def _harmless(item: str) -> bool:
     return any(fnmatchcase(key, pattern) for pattern in tables.HARMLESS_GIT_KEYS)
 
 
+def is_worktree_link(change: Change, paths: PathPolicy) -> bool:
+    """Whether it adds or removes the `.git` file of a worktree, whose settings are the project's own."""
+    if change.path.name != ".git" or change.kind == "modified" or change.path.parent == paths.root:
+        return False
+    text = os.fsdecode(change.new_bytes() or change.old_bytes() or b"")
+    return bool(re.fullmatch(rf"gitdir: {re.escape(str(paths.common_dir))}/worktrees/\w[\w.@+-]*\n", text))
+
+
 def configured_places(root: Path) -> list[Path]:
-    """The hooks folder and the included files that the repository's settings name."""
-    pattern = r"^(core\.hookspath|include\.path|includeif\..*\.path)$"
+    """The hooks and the included files that git's settings name, as spelled."""
+    pattern = r"^(core\.(hookspath|fsmonitor)|include\.path|includeif\..*\.path)$"
+    items = split(run_git(root, "config", "-z", "--show-origin", "--includes", "--get-regexp", pattern))
     places = []
-    for item in split(run_git(root, "config", "-z", "--local", "--get-regexp", pattern)):
+    for origin, item in zip(items[::2], items[1::2], strict=True):
         key, _, value = item.partition("\n")
-        start = root if key == "core.hookspath" else root / ".git"
-        places.append(Path(os.path.realpath(start / os.path.expanduser(value))))
-    return [place for place in places if place != root]
+        if origin.startswith("file:") and value:
+            start = root if key.startswith("core.") else (root / origin.removeprefix("file:")).parent
+            places.append(start / os.path.expanduser(value))
+    return places
+
+
+def head_moves(changes: Sequence[Change]) -> list[str]:
+    """The commits that HEAD went from and to."""
+    logs = (c for c in changes if c.role == "git" and c.path.parts[-2:] == ("logs", "HEAD"))
+    lines = (line for log in logs for line in _only_in(log.new_bytes(), log.old_bytes()))
+    return list(dict.fromkeys(commit for line in lines for commit in line.split()[:2]))
+
+
+def visited(changes: Sequence[Change]) -> list[str]:
+    """Names for the commits that the changed refs stood at, before, after or in between."""
+    named = (c for c in changes if c.path.name.endswith("HEAD") or "refs" in c.path.parts[-4:])
+    refs = (change for change in named if change.role == "git" and "logs" not in change.path.parts[-5:])
+    values = (os.fsdecode(data or b"") for ref in refs for data in (ref.old_bytes(), ref.new_bytes()))
+    return [
+        *(word for value in values for word in value.removeprefix("ref:").split()[:1]),
+        *head_moves(changes),
+    ]
 
 
 def dropped_commits(changes: Sequence[Change], paths: PathPolicy) -> Iterator[Finding]:
     """Deleted branches and stashes whose work is nowhere else."""
     common = paths.common_dir
     by_name = {str(c.path.relative_to(common)): c for c in changes if c.role == "git" and not c.only_folders}
-    stashes = by_name.get("logs/refs/stash")
-    applied = any(change.role not in ("git", "object") for change in changes)
-    if stashes and not applied and _line_count(stashes.new_bytes()) < _line_count(stashes.old_bytes()):
+    if (log := by_name.get("logs/refs/stash")) and not _all_applied(log, changes, paths.root):
         yield Finding(common / "refs/stash", "drops a stash")
     refs = {name: change for name, change in by_name.items() if name.startswith("refs/")}
     packed = by_name.get("packed-refs")
@@ -92,6 +118,7 @@ def dropped_commits(changes: Sequence[Change], paths: PathPolicy) -> Iterator[Fi
         return
     before = _refs(run_git(paths.root, "for-each-ref", _REF_FORMAT))
     # After a direct command, git already shows the new state.
+    before = _refs(packed.old_bytes() if packed else b"") | before
     before |= {name: os.fsdecode(old).strip() for name, c in refs.items() if (old := c.old_bytes())}
     repacked = _refs(packed.new_bytes() if packed else b"")
     after = repacked | {
@@ -110,5 +137,20 @@ def _refs(lines: bytes | None) -> dict[str, str]:
     return {name: tip for tip, name in re.findall(r"(?m)^(\w+) (refs/\S+)$", os.fsdecode(lines or b""))}
 
 
-def _line_count(data: bytes | None) -> int:
-    return (data or b"").count(b"\n")
+def _all_applied(log: Change, changes: Sequence[Change], root: Path) -> bool:
+    """Whether every file of each stash that leaves the log changes too, as `git stash pop` has it."""
+    old, new = (
+        set(re.findall(rb"(?m)^\w+ (\w+)", data or b"")) for data in (log.old_bytes(), log.new_bytes())
+    )
+    changed = {change.path for change in changes}
+    for stash in map(os.fsdecode, old - new):
+        names = split(run_git(root, "diff-tree", "-r", "--name-only", "-z", f"{stash}^", stash))
+        names += split(run_git(root, "ls-tree", "-r", "--name-only", "-z", f"{stash}^3"))
+        if not names or not changed.issuperset(root / name for name in names):
+            return False
+    return True
+
+
+def _only_in(data: bytes | None, other: bytes | None) -> list[str]:
+    known = set((other or b"").splitlines())
+    return [os.fsdecode(line) for line in (data or b"").splitlines() if line not in known]

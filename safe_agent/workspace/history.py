@@ -18,7 +18,8 @@ from safe_agent.workspace.entries import Entry, agrees, look, pinned
 from safe_agent.workspace.journal import Header, State
 from safe_agent.workspace.landing import Conflict, Landing
 from safe_agent.workspace.paths import PathPolicy
-from safe_agent.workspace.recovery import forget, recover
+from safe_agent.workspace.records import Records
+from safe_agent.workspace.recovery import forget, name_after, recover
 from safe_agent.workspace.roles import Roles
 
 _DAY = 86_400 * 10**9
@@ -40,8 +41,8 @@ class History:
         self._paths, self._roles = paths, roles
         self._turn, self._label = os.urandom(4).hex(), ""
         self._pruned_in = ""
-        self._headers: dict[str, Header] = {}
-        self._read: dict[str, list[Change]] = {}
+        self._known = Records(self._store)
+        self._records, self.origins = self._known.headers, self._known.origins
 
     def begin_turn(self, turn_id: str, label: str) -> None:
         """What lands from now on is undone together."""
@@ -61,7 +62,8 @@ class History:
         header = Header(journal.VERSION, self._turn, self._label, direct=changes.direct)
         with self._locked():
             unkept = {change.path for change in self.unkept(changes)}
-            landing = Landing(self._store, self._roles, steps, unkept)
+            name = name_after(next(reversed(self._records()), "0"))
+            landing = Landing(self._store, self._roles, steps, unkept, name)
             if changes.direct:
                 landing.record(header)
             else:  # looking first spares an editor the sight of a landing that is then taken back
@@ -69,10 +71,10 @@ class History:
                 if conflicts := self._conflicts([change for change in steps if change.path not in bulky]):
                     raise Conflict(conflicts)
                 landing.apply(header)
-            name = next(reversed(self._records()))
             with suppress(OSError):  # it has landed, and must be reported so
                 if not changes:
                     forget(self._store / name)
+                self._known.added(name)
                 self._prune()
             return name
 
@@ -81,7 +83,8 @@ class History:
         olds = [c for c in changes.changes if c.before and c.before.kind != "folder" and c.role != "object"]
         if not olds:
             return []
-        used = sum(header.size for header in self._records().values() if header.turn == self._turn)
+        self._records()
+        used = self._known.sizes[self._turn]
         room, left_out = (self._settings.max_megabytes << 20) - used, []
         for change in sorted(olds, key=lambda c: (c.role in ("generated", "quiet"), _size(c.before))):
             if change.old and _size(change.before) <= room:
@@ -93,7 +96,7 @@ class History:
     def turns(self) -> list[Header]:
         """The turns that can be undone, oldest first."""
         by_turn: dict[str, Header] = {}
-        for header in (header for header in self._records().values() if header.state == "landed"):
+        for header in [header for header in self._records().values() if header.state == "landed"]:
             by_turn.pop(header.turn, None)
             by_turn[header.turn] = header
         return list(by_turn.values())
@@ -127,9 +130,10 @@ class History:
     def reverse(self, reversal: Reversal, overwrite: Collection[Path] = ()) -> None:
         """Raises `Conflict` for an edit outside `overwrite`. What is overwritten is kept for the way back."""
         with self._locked():
-            if not self._records().keys() >= set(reversal.records):
+            if not self._records(reread=True).keys() >= set(reversal.records):
                 raise UserError("Another safe-agent has just changed this project's history. Try again.")
             Landing(self._store, self._roles, reversal.steps).apply(reversal.header, overwrite)
+            self._records(reread=True)
         for change in reversal.steps:  # or `make` would take its newer output for current
             source = change.role == "work" and not self._paths.regenerable(change.path)
             if source and change.after and change.after.hashed:
@@ -138,7 +142,7 @@ class History:
 
     def changed_in(self, turn_ids: Collection[str]) -> ChangeSet:
         """From before these turns to the files as they are now."""
-        done = (change for name in self._landed(turn_ids) for change in self._changes(name))
+        done = (change for n in self._landed(turn_ids) for change in journal.read_changes(self._store / n))
         now = [
             replace(change, after=self._roles.observe(change.path, change.after, change.role))
             for change in net(done)
@@ -152,46 +156,15 @@ class History:
         marked = [replace(change, role="secret") if change.path in secret else change for change in changes]
         return ChangeSet(self._paths, marked)
 
-    def origins(self) -> dict[Path, tuple[Entry | None, Entry]]:
-        """For each file that the agent wrote last: what it began from, even elsewhere, and what it wrote."""
-        known: dict[Path, tuple[Entry | None, Entry]] = {}
-        for name in [name for name, header in self._records().items() if header.state == "landed"]:
-            changes = [change for change in self._changes(name) if change.role in ("work", "secret")]
-            began: dict[Path, Entry | None] = {}
-            moved: dict[str, Entry | None] = {}
-            for change in changes:
-                origin, written = known.pop(change.path, (change.before, change.before))
-                began[change.path] = origin if written == change.before else change.before
-                if change.before and change.before.size and began[change.path]:
-                    moved[change.before.mark] = began[change.path]
-            for change in changes:
-                if change.after and not self._headers[name].direct:  # else it may be the user's own
-                    known[change.path] = (moved.get(change.after.mark, began[change.path]), change.after)
-        return known
-
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with locked(self._store):
             recover(private_folder(self._store), self._roles)
             yield
 
-    def _records(self) -> dict[str, Header]:
-        """Oldest first. Other running copies add and remove records too."""
-        names = set(filter(str.isdigit, os.listdir(private_folder(self._store))))
-        if names != self._headers.keys():
-            known = self._headers if names >= self._headers.keys() else {}
-            new = ((name, journal.read_header(self._store / name)) for name in sorted(names - known.keys()))
-            self._headers = known | {name: header for name, header in new if header}
-        return self._headers
-
     def _landed(self, turn_ids: Collection[str]) -> list[str]:
         records = self._records().items()
         return [name for name, header in records if header.state == "landed" and header.turn in turn_ids]
-
-    def _changes(self, name: str) -> list[Change]:
-        if name not in self._read:
-            self._read[name] = journal.read_changes(self._store / name)
-        return self._read[name]
 
     def _conflicts(self, steps: Sequence[Change]) -> list[Path]:
         """A tree and a path inside it that both change are left to the landing, which checks each in turn."""
@@ -216,7 +189,7 @@ class History:
     def _prune(self) -> None:
         """Drop whole turns, oldest first, and never the one under way."""
         records = self._records()
-        size, cap = sum(header.size for header in records.values()), self._settings.max_megabytes << 20
+        size, cap = self._known.sizes.total(), self._settings.max_megabytes << 20
         if size <= cap and self._pruned_in == self._turn:
             return
         self._pruned_in = self._turn
@@ -233,9 +206,9 @@ class History:
                 break
             for name in names:
                 forget(self._store / name)
-                self._read.pop(name, None)
                 size -= records[name].size
             number -= 1
+        self._records(reread=True)
 
 
 def net(changes: Iterable[Change]) -> list[Change]:

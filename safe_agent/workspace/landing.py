@@ -49,8 +49,14 @@ class Landing:
     """One use only. `unkept` are the paths whose old content is too large to keep."""
 
     def __init__(
-        self, store: Path, roles: Roles, changes: Sequence[Change], unkept: Collection[Path] = ()
+        self,
+        store: Path,
+        roles: Roles,
+        changes: Sequence[Change],
+        unkept: Collection[Path] = (),
+        name: str = "",
     ) -> None:
+        self._name = name
         self._store, self._roles, self._changes, self._unkept = store, roles, changes, unkept
         self._folder = store / journal.PENDING
         self._changing = {change.path for change in changes}
@@ -70,7 +76,7 @@ class Landing:
                     self._take(change, change.path in overwrite)
             self._commit(header)
         finally:
-            recover(self._store, self._roles)
+            recover(self._store, self._roles, self._name)
 
     def record(self, header: Header) -> None:
         """Store changes that have already happened, so that they can be undone like any others."""
@@ -84,7 +90,7 @@ class Landing:
         except BaseException:
             remove(self._folder)
             raise
-        recover(self._store, self._roles)
+        recover(self._store, self._roles, self._name)
 
     def _append(self, name: str, line: bytes) -> None:
         with open(self._folder / name, "ab") as file:
@@ -94,7 +100,10 @@ class Landing:
         if change.role != "git" or change.only_folders or not change.group or change.group in self._changing:
             return False
         parts = change.path.relative_to(change.group).parts
-        return "logs" not in parts and ("refs" in parts[:-1] or change.path.name in _LOCKED_BY_GIT)
+        own = (
+            change.path.name in _LOCKED_BY_GIT and change.path.parent not in self._changing
+        )  # as a worktree's
+        return "logs" not in parts and ("refs" in parts[:-1] or own)
 
     def _lock(self, path: Path) -> None:
         """A link is made and labelled in one step, so recovery can tell our locks from git's."""

@@ -1,25 +1,28 @@
 """Whether a change set destroys content that git does not hold and the agent did not make."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from safe_agent.workspace import git_rules
 from safe_agent.workspace.changes import Change, ChangeSet, Finding
-from safe_agent.workspace.entries import Entry, blob_id, is_within, look
-from safe_agent.workspace.git import existing_objects, run_git
-from safe_agent.workspace.git_rules import dropped_commits
+from safe_agent.workspace.entries import Entry, blob_id
+from safe_agent.workspace.git import by_repository, existing_objects, find_git_dirs, run_git
 from safe_agent.workspace.history import History
 from safe_agent.workspace.paths import PathPolicy
 
 BULK = 25
 _BY_PRODUCTS = (".pyc", ".pyo", ".o")
+_HASH = ("hash-object", "--no-filters", "--")
+_MOST_COMMITS = 40  # that are searched for a file
 
 
 class Losses:
+    """Each file is looked up in the nearest repository, which may be a submodule or a linked worktree."""
+
     def __init__(self, changes: ChangeSet, paths: PathPolicy, history: History) -> None:
         self._set, self._paths, self._history = changes, paths, history
-        self._in_git = paths.git_dir.is_dir() and not paths.too_wide
         written = {change.after.mark for change in changes.changes if change.after and change.after.mark}
         # Content that only moves is not lost.
         self._replaced = [
@@ -30,6 +33,7 @@ class Losses:
             and change.before.kind in ("file", "link")
             and change.before.mark not in written
             and change.path.suffix not in _BY_PRODUCTS
+            and not git_rules.is_worktree_link(change, paths)
         ]
 
     @cached_property
@@ -44,16 +48,18 @@ class Losses:
             for c in (*self.deleted, *self._reverted())
             if c.before and (c.before.size or c.before.kind == "link")
         ]
+        held = {path for tree, group in self._grouped(at_risk) for path in self._held(tree, group)}
         found = [
-            Finding(change.path, f"{'reverts' if change.after else 'deletes'} content that git does not hold")
-            for change, held in zip(at_risk, self._held(at_risk), strict=True)
-            if not held
+            Finding(
+                change.path, f"{'replaces' if change.after else 'deletes'} content that git does not hold"
+            )
+            for change in at_risk
+            if change.path not in held
         ]
-        if len(self.deleted) > BULK:
-            folder = Path(os.path.commonpath([change.path for change in self.deleted]))
-            found.insert(0, Finding(folder, f"deletes {len(self.deleted):,} files"))
+        if len(self.deleted) > BULK and len(chosen := self._not_by_checkout()) > BULK:
+            found.insert(0, Finding(Path(os.path.commonpath(chosen)), f"deletes {len(chosen):,} files"))
         if any(change.role == "git" for change in self._set.changes):
-            found += dropped_commits(self._set.changes, self._paths)
+            found += git_rules.dropped_commits(self._set.changes, self._paths)
         return found
 
     @cached_property
@@ -65,65 +71,84 @@ class Losses:
         origin, written = self._origins.get(change.path, (None, None))
         return origin if written == change.before else change.before
 
+    def _grouped(self, changes: Sequence[Change]) -> Iterator[tuple[Path, list[Change]]]:
+        by_path = {change.path: change for change in changes}
+        for tree, members in by_repository(list(by_path)).items():
+            yield tree, [by_path[path] for path in members]
+
     def _reverted(self) -> list[Change]:
-        """Files that are emptied, replaced by a link, or set to a version that git has."""
+        """Files that are emptied, replaced by a link or by a moved file, or set to a version that git has."""
         edits = [(c, c.after) for c in self._replaced if c.after and c.after.kind in ("file", "link")]
-        wiped = [change for change, after in edits if not after.size]
-        others = [(change, after) for change, after in edits if after.size]
-        if self._in_git and others and not self._set.by_tool:  # an edit that restores a line is still an edit
-            known = self._known([self._blob(after, change.new) for change, after in others], others)
-            wiped += (change for (change, _), found in zip(others, known, strict=True) if found)
+        moved = {c.before.mark for c in self._set.changes if c.before and not c.after}
+        wiped = [change for change, after in edits if not after.size or after.mark in moved]
+        others = [change for change, after in edits if after.size and after.mark not in moved]
+        root = self._paths.root
+        if not self._set.by_tool:  # an edit that restores a line is still an edit
+            for tree, group in self._grouped([change for change in others if self._origin(change)]):
+                versions = [self._ids(change.after, change.new, change.new_bytes()) for change in group]
+                known = set(existing_objects(tree, list(set().union(*versions)), root)) - self._added
+                wiped += (change for change, ids in zip(group, versions, strict=True) if ids & known)
         return [change for change in wiped if self._origin(change)]
 
-    def _known(self, blobs: list[str], edits: Sequence[tuple[Change, Entry]]) -> list[bool]:
-        """Whether git had each new content already, as it stands or with its line ends converted."""
-        raw = existing_objects(self._paths.root, blobs)
-        contents = [
-            b"" if found else change.new_bytes() or b"" for found, (change, _) in zip(raw, edits, strict=True)
-        ]
-        converted = [blob_id(data.replace(b"\r\n", b"\n")) if b"\r\n" in data else "-" for data in contents]
-        if set(converted) != {"-"}:
-            raw = [a or b for a, b in zip(raw, existing_objects(self._paths.root, converted), strict=True)]
-        return [bool(blob) and not self._is_added(blob) for blob in raw]
+    def _held(self, tree: Path, changes: Sequence[Change]) -> set[Path]:
+        """Git holds a file if it has its content, or all of it that is not the agent's."""
+        versions = {
+            c.path: self._ids(c.before, c.old, c.old_bytes()) | self._ids(self._origin(c), c.old)
+            for c in changes
+        }
+        stored = set(self._look_up(tree, list(set().union(*versions.values()))))
+        held = {path for path, ids in versions.items() if ids & self._added}
+        unsure = {path for path, ids in versions.items() if ids & stored} - held
+        index = find_git_dirs(tree)[0] / "index"
+        if not any(change.path == index for change in self._set.changes):
+            return held | unsure
+        for commit in self._commits(tree, git_rules.visited(self._set.changes)):  # the index may have let go
+            if not unsure:
+                break
+            held |= {path for path, blob in self._blobs(tree, commit, unsure) if blob in versions[path]}
+            unsure -= held
+        return held
+
+    def _not_by_checkout(self) -> list[Path]:
+        """The deleted files, without those that a checkout or merge of an existing commit took away."""
+        left, moves = {change.path for change in self.deleted}, git_rules.head_moves(self._set.changes)
+        for tree, group in self._grouped(self.deleted if moves else []):
+            tracked, missing = set[Path](), set[Path]()
+            for commit in set(self._commits(tree, moves)) - self._added:
+                for path, blob in self._blobs(tree, commit, {change.path for change in group}):
+                    (tracked if blob else missing).add(path)
+            left -= tracked & missing
+        return sorted(left)
 
     @cached_property
-    def _added(self) -> set[Path]:
-        return {change.path for change in self._set.changes if change.role == "object"}
+    def _added(self) -> set[str]:
+        """The objects that this very call gave git."""
+        made = (change.path for change in self._set.changes if change.kind == "created")
+        loose = (p for p in (*made, *self._set.new_objects) if p.parent.parent.name == "objects")
+        return {path.parent.name + path.name for path in loose}
 
-    def _is_added(self, blob: str) -> bool:
-        """Whether it is this very call that gave git the content."""
-        path = self._paths.common_dir / "objects" / blob[:2] / blob[2:]
-        status = look(path) if self._set.direct else None
-        return status.st_ctime_ns >= self._set.started if status else path in self._added
+    def _look_up(self, tree: Path, names: Sequence[str]) -> list[str]:
+        """As git will answer once the changes have landed."""
+        staged = {c.new.parents[1] for c in self._set.changes if c.role == "object" and c.new}
+        stores = [folder for folder in staged if folder.name == "objects"]
+        return existing_objects(tree, names, self._paths.root, stores)
 
-    def _held(self, changes: Sequence[Change]) -> list[bool]:
-        if not self._in_git or not changes:
-            return [False] * len(changes)
-        root, start = self._paths.root, self._set.head or "-"
-        names = [f"{start}:{c.path.relative_to(root)}" if is_within(c.path, root) else "-" for c in changes]
-        versions = [self._versions(change) for change in changes]
-        every = list({blob for blobs in versions for blob in blobs})
-        found = existing_objects(root, [*names, *every])
-        # Staged content stays held unless the index changes without a commit or stash taking it over.
-        indexed = any(c.role == "git" and c.path.name == "index" for c in self._set.changes)
-        resets = indexed and not self._added
-        stored = set() if resets else set(found[len(names) :])
-        return [
-            any(blob == head or blob in stored or self._is_added(blob) for blob in blobs)
-            for head, blobs in zip(found, versions, strict=False)
-        ]
+    def _commits(self, tree: Path, names: Sequence[str]) -> list[str]:
+        """With their second parents: what was merged in, and a stash's index."""
+        found = self._look_up(tree, [name + end for name in ("HEAD", *names) for end in ("^0", "^2")])
+        return list(filter(None, dict.fromkeys(found)))[:_MOST_COMMITS]
 
-    def _versions(self, change: Change) -> set[str]:
-        """The ids under which git would hold the content, or all of it that is not the agent's."""
-        blobs = {self._blob(entry, change.old) for entry in (change.before, self._origin(change)) if entry}
-        if b"\r\n" in (data := change.old_bytes() or b""):
-            blobs.add(blob_id(data.replace(b"\r\n", b"\n")))
-        return blobs
+    def _blobs(self, tree: Path, commit: str, paths: set[Path]) -> list[tuple[Path, str]]:
+        names = [f"{commit}:{path.relative_to(tree)}" for path in paths]
+        return list(zip(paths, self._look_up(tree, names), strict=True))
 
-    def _blob(self, entry: Entry, place: Path | None) -> str:
-        if entry.kind == "link":
-            return blob_id(os.fsencode(entry.mark))
-        if entry.hashed:
-            return entry.mark
-        output = place and run_git(self._paths.root, "hash-object", "--no-filters", "--", str(place))
-        return (output or b"-").decode().strip()
+    def _ids(self, entry: Entry | None, place: Path | None, data: bytes | None = None) -> set[str]:
+        """Under which git would hold the content, as it stands or with its line ends converted."""
+        ids = {blob_id(data.replace(b"\r\n", b"\n"))} if data and b"\r\n" in data else set()
+        if entry and entry.kind == "link":
+            ids.add(blob_id(os.fsencode(entry.mark)))
+        elif entry and entry.hashed:
+            ids.add(entry.mark)
+        elif entry and place:
+            ids.update(os.fsdecode(run_git(self._paths.root, *_HASH, str(place)) or b"").split())
+        return ids

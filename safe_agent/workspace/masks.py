@@ -1,25 +1,16 @@
 """The overlay layer that hides secrets from commands."""
 
-import io
 import os
 import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from safe_agent.workspace import git_logins
 from safe_agent.workspace.entries import look, stamp
-from safe_agent.workspace.git import find_git_dirs, indexed_blobs, run_git
-from safe_agent.workspace.scratch import Scratch
+from safe_agent.workspace.git import blob_contents, by_repository, find_git_dirs, indexed_blobs
+from safe_agent.workspace.paths import PathPolicy
 
 OPAQUE = "user.overlay.opaque"
-
-
-def by_repository(paths: Sequence[Path]) -> dict[Path, list[Path]]:
-    """The paths that lie in a git work tree, under the nearest one."""
-    groups: dict[Path, list[Path]] = {}
-    for path in paths:
-        if tree := next((folder for folder in path.parents if os.path.exists(folder / ".git")), None):
-            groups.setdefault(tree, []).append(path)
-    return groups
 
 
 def mirror_folders(real: Path, layer: Path, inner: Path) -> None:
@@ -39,8 +30,9 @@ def folder_mode(real: Path) -> int:
 class Mask:
     """An untracked secret is absent. A tracked one shows the index's version, or git would see it deleted."""
 
-    def __init__(self, folder: Path, root: Path, scratch: Scratch) -> None:
-        self._folder, self._root, self._scratch = folder, root, scratch
+    def __init__(self, folder: Path, paths: PathPolicy) -> None:
+        self._folder, self._root, self._paths = folder, paths.root, paths
+        self._configs: dict[Path, bytes] = {}  # of git, without their logins
         self._secrets: Sequence[Path] = ()
         self._watched: list[Path] = []
         self._parents: list[Path] = []
@@ -55,7 +47,7 @@ class Mask:
             return None
         if secrets != self._secrets or self._stamps != [stamp(look(path)) for path in self._watched]:
             self._look_up(secrets)
-        wanted = (secrets, self._tracked, [folder_mode(folder) for folder in self._parents])
+        wanted = (secrets, self._tracked, self._configs, [folder_mode(folder) for folder in self._parents])
         if wanted != self._built:
             self._layer, self._built = self._build(), wanted
         return self._layer
@@ -64,8 +56,11 @@ class Mask:
         groups = by_repository(secrets)
         above = {folder for path in secrets for folder in path.parents}
         self._secrets, self._parents = secrets, sorted(f for f in above if f.is_relative_to(self._folder))
-        self._watched = [find_git_dirs(tree)[0] / "index" for tree in {*groups, self._folder}]
+        named = [path for path in secrets if path.name in git_logins.NAMES]
+        self._watched = [*named, *(find_git_dirs(tree)[0] / "index" for tree in {*groups, self._folder})]
         self._stamps = [stamp(look(path)) for path in self._watched]
+        configs = (path for path in named if self._paths.secret(path) == git_logins.REASON)
+        self._configs = {path: git_logins.without_logins(path) for path in configs}
         self._tracked = {
             path: (tree, *facts)
             for tree, members in groups.items()
@@ -73,7 +68,7 @@ class Mask:
         }
 
     def _build(self) -> Path:
-        layer = self._scratch.fresh("mask")
+        layer = self._paths.scratch.fresh("mask")
         holders = {folder for path in self._tracked for folder in path.parents}
         done: set[Path] = set()
         for path in self._secrets:
@@ -84,10 +79,15 @@ class Mask:
             mirror_folders(self._folder, layer, path if path in holders else path.parent)
             if path in holders:
                 os.setxattr(place, OPAQUE, b"y")
+            elif path in self._configs:
+                place.write_bytes(self._configs[path])
+                place.chmod(stat.S_IMODE(status.st_mode) if (status := look(path)) else 0o600)
             elif path not in self._tracked:
                 os.mknod(place, stat.S_IFCHR, 0)
         contents = {
-            tree: _contents(tree, [blob for at, _, blob in self._tracked.values() if at == tree], self._root)
+            tree: blob_contents(
+                tree, [blob for at, _, blob in self._tracked.values() if at == tree], self._root
+            )
             for tree in {tree for tree, _, _ in self._tracked.values()}
         }
         for path, (tree, mode, blob) in self._tracked.items():
@@ -99,13 +99,3 @@ class Mask:
                 place.write_bytes(data)
                 place.chmod(0o755 if mode == "100755" else 0o644)
         return layer
-
-
-def _contents(tree: Path, blobs: list[str], root: Path) -> dict[str, bytes]:
-    asked = "".join(f"{blob}\n" for blob in blobs).encode()
-    output = io.BytesIO(run_git(tree, "cat-file", "--batch=%(objectsize)", stdin=asked, root=root) or b"")
-    contents = {}
-    for blob in blobs:
-        if (size := output.readline().strip()).isdigit():
-            contents[blob] = output.read(int(size) + 1)[:-1]
-    return contents

@@ -18,7 +18,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.storage import Store
 from safe_agent.core.text import visible
-from safe_agent.workspace import tables
+from safe_agent.workspace import git_logins, tables
 from safe_agent.workspace.entries import is_within, listing, look, open_file
 from safe_agent.workspace.git import find_git_dirs
 from safe_agent.workspace.patterns import Patterns, anchored
@@ -61,8 +61,8 @@ class PathPolicy:
         self.version = 0  # rises whenever the rules change
         # What links make of a real path: (why it is secret, why it is protected). The index knows.
         self.linked: Callable[[Path], tuple[str, str]] = lambda path: ("", "")
-        self._project, self._scratch, self._temp = project, scratch, scratch.path / "tmp"
-        self._own = (project.home.config, project.home.state, project.home.cache, scratch.path.parent)
+        self._project, self.scratch, self._temp = project, scratch, scratch.path / "tmp"
+        self.own_folders = (project.home.config, project.home.state, project.home.cache, scratch.path.parent)
         self._skills = [project.home.config / name for name in ("skills", "runbooks")]
         self._skills += (self.home / name for name in tables.SKILL_FOLDERS)
         self._store = Store(project.folder / "secrets.json", Choices)
@@ -74,7 +74,7 @@ class PathPolicy:
     @property
     def temp(self) -> Path:
         """The session's temp folder, which is /tmp inside the sandbox."""
-        return self._scratch.folder(self._temp.name)
+        return self.scratch.folder(self._temp.name)
 
     def set_denied(self, reasons_by_glob: Mapping[str, str]) -> None:
         """Make secret what `Read` deny rules name, as absolute globs. Also rereads the project's settings."""
@@ -147,7 +147,11 @@ class PathPolicy:
         """What secret a normalised path is by its own name and content, or nothing."""
         if reason := self._ruled_secret(path):
             return reason
-        if self._not_secret.reason(path) or not tables.DEPENDENCIES.isdisjoint(self._parts(path)):
+        if self._not_secret.reason(path):
+            return ""
+        if path.name in git_logins.NAMES and self._in_git_dir(path) and git_logins.logins_in(path):
+            return git_logins.REASON
+        if not tables.DEPENDENCIES.isdisjoint(self._parts(path)):
             return ""
         parts = str(path).casefold().split("/")  # all of them: the project may be ~/.config, or ~/.aws
         if reason := tables.SECRET_FOLDERS.reason(parts):
@@ -163,8 +167,8 @@ class PathPolicy:
     def name_filter(self, folder: str) -> Callable[[str], object]:
         """A quick test of a name in `folder`. False where that name makes nothing secret or protected."""
         rules = [patterns for patterns in (self._secret, self._protected) if patterns.reasons]
-        named = (*map(str, self._own), *self.choices.hidden)
-        exact = {".git", *(os.path.basename(path) for path in named)}
+        named = (*map(str, self.own_folders), *self.choices.hidden)
+        exact = {".git", *git_logins.NAMES, *(os.path.basename(path) for path in named)}
         if not tables.DEPENDENCIES.isdisjoint(self._parts(Path(folder))) and not rules:
             return exact.__contains__
         notable = tables.notable_names().match
@@ -243,7 +247,7 @@ class PathPolicy:
     def _ruled_secret(self, path: Path) -> str:
         """What `not_secret` cannot lift."""
         text = str(path)
-        if any(is_within(text.casefold(), str(folder).casefold()) for folder in self._own):
+        if any(is_within(text.casefold(), str(folder).casefold()) for folder in self.own_folders):
             if not self._in_skills(path) and not is_within(text, self._temp):
                 return OWN_STATE
         elif not self._in_root(path):
@@ -258,6 +262,9 @@ class PathPolicy:
 
     def _in_root(self, path: Path) -> bool:
         return not self.too_wide and is_within(path, self.root)
+
+    def _in_git_dir(self, path: Path) -> bool:
+        return is_within(path, self.common_dir) or any(name.endswith(".git") for name in self._parts(path))
 
     def _in_skills(self, path: Path) -> bool:
         return any(is_within(path, folder) for folder in self._skills)

@@ -13,7 +13,7 @@ from safe_agent.workspace.journal import Step
 from safe_agent.workspace.roles import Roles
 
 
-def recover(store: Path, roles: Roles) -> str:
+def recover(store: Path, roles: Roles, name: str = "") -> str:
     """Returns what the user should know. It may itself be cut short at any point, and run again."""
     folder = store / journal.PENDING
     if not look(folder):
@@ -29,11 +29,15 @@ def recover(store: Path, roles: Roles) -> str:
         remove(folder)
         edited = f" These were edited since and stay, with the old content beside them: {', '.join(left)}"
         return f"A landing was cut short, so its changes were taken back.{edited if left else ''}"
-    for name in header.replaces:
-        forget(store / name)
-    newest = int(max(filter(str.isdigit, os.listdir(store)), default=0))
-    folder.rename(store / str(max(time.time_ns(), newest + 1)))
+    for replaced in header.replaces:
+        forget(store / replaced)
+    folder.rename(store / (name or name_after(max(filter(str.isdigit, os.listdir(store)), default="0"))))
     return ""
+
+
+def name_after(newest: str) -> str:
+    """A record is named for its time, but the clock may have been set back."""
+    return str(max(time.time_ns(), int(newest) + 1))
 
 
 def forget(record: Path) -> None:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -22,6 +23,7 @@ class Scratch:
         self._claim: int | None = None
         self._numbers = count()
         self._guard = threading.Lock()
+        self._remover = ThreadPoolExecutor(1)
 
     def folder(self, name: str) -> Path:
         with self._guard:
@@ -36,6 +38,12 @@ class Scratch:
     def fresh(self, kind: str) -> Path:
         return self.folder(f"{kind}-{next(self._numbers)}")
 
+    def throw_away(self, folder: Path | None) -> None:
+        """In the background: removing an overlay's folders takes as long as a small landing."""
+        if folder:
+            with suppress(RuntimeError):  # closed, so it is gone already
+                self._remover.submit(remove, folder)
+
     def sweep(self) -> None:
         """Remove the folders of sessions that are no longer running."""
         self.folder("")
@@ -45,6 +53,7 @@ class Scratch:
             remove(folder)
 
     def close(self) -> None:
+        self._remover.shutdown()
         with self._guard:
             if self._claim is not None:
                 remove(self.path)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import Record
-from safe_agent.workspace import tables
+from safe_agent.workspace import git_logins, tables
 from safe_agent.workspace.entries import is_within, look, walk
 from safe_agent.workspace.paths import OWN_STATE, PathPolicy
 from safe_agent.workspace.watch import Watch
@@ -28,6 +28,7 @@ class _Note(Record):
     protected: str = ""
     target: str = ""  # of a link, which passes both on
     itemised: bool = False
+    logins: tuple[str, ...] = ()  # in git's settings, of which nothing else is to be redacted
 
 
 _ITEMISED = _Note(itemised=True)  # a secret folder that is a root or partly exposed, so each file counts
@@ -52,19 +53,19 @@ class SecretIndex:
     def files(self) -> Sequence[Path]:
         """The files whose values are redacted, exposed ones included. It does not wait for a long scan."""
         if not self._lock.acquire(timeout=_FIRST_LOOK):
-            return self._expand({Path(path): note.secret for path, note in self._notes.copy().items()})
+            return self._expand(self._notes.copy())
         try:
             self.refresh(poll=False)
             if self._files is None:
-                self._files = self._expand(self.found(poll=False))
+                self._files = self._expand(self._notes)
             return self._files
         finally:
             self._lock.release()
 
-    def found(self, poll: bool = True) -> dict[Path, str]:
+    def found(self) -> dict[Path, str]:
         """Each secret file or folder, and what it is."""
         with self._lock:
-            self.refresh(poll)
+            self.refresh()
             if self._found is None:
                 notes = [(path, note) for path, note in self._notes.items() if note.secret]
                 notes += [(note.target, note) for _, note in notes if self._covers(note.target)]
@@ -81,6 +82,13 @@ class SecretIndex:
             named = [(path, note) for path, note in self._notes.items() if note.protected]
             targets = [note.target for _, note in named if self._covers(note.target)]
             return [Path(path) for path in sorted({*targets, *(path for path, _ in named)})]
+
+    def protected_links(self) -> dict[Path, str]:
+        with self._lock:
+            self.refresh(poll=False)
+            return {
+                Path(path): it.protected for path, it in self._notes.items() if it.protected and it.target
+            }
 
     def folders(self) -> list[str]:
         with self._lock:
@@ -254,7 +262,8 @@ class SecretIndex:
         protected = self._paths.protection(Path(path), bool(target))
         if secret or protected or not target:  # a harmless file stays noted, to be read again when polling
             passes_on = target not in tables.HARMLESS_KERNEL_FILES and not is_within(self._paths.root, target)
-            self._notes[path] = _Note(secret, protected, target if passes_on else "")
+            logins = git_logins.logins_in(Path(path)) if secret == git_logins.REASON else ()
+            self._notes[path] = _Note(secret, protected, target if passes_on else "", logins=logins)
         if secret and not is_dir:
             self._remember_inode(path)
         return is_dir and not secret
@@ -284,9 +293,13 @@ class SecretIndex:
         named = (path for pattern in tables.HOME_SECRETS for path in self._paths.home.glob(pattern))
         return [path for path in named if path.suffix != ".pub"]
 
-    def _expand(self, secrets: dict[Path, str]) -> tuple[Path, ...]:
+    def _expand(self, notes: dict[str, _Note]) -> tuple[Path, ...]:
         files = list(self._home_secrets)
-        for path in (path for path, reason in secrets.items() if reason and reason != OWN_STATE):
-            inside = (Path(item.path) for item in walk(path) if item.is_file())
-            files += [path] if os.path.isfile(path) else islice(inside, _REDACTED_PER_FOLDER)
+        for path, note in notes.items():
+            if note.secret not in ("", OWN_STATE, git_logins.REASON):
+                inside = (Path(item.path) for item in walk(path) if item.is_file())
+                files += [Path(path)] if os.path.isfile(path) else islice(inside, _REDACTED_PER_FOLDER)
+        if logins := [f'GIT_TOKEN="{value}"\n' for note in notes.values() for value in note.logins]:
+            files.append(self._paths.scratch.fresh("logins") / "values")
+            files[-1].write_bytes(os.fsencode("".join(logins)))
         return tuple(files)

@@ -13,7 +13,6 @@ from safe_agent.workspace.entries import agrees, copy, is_folder, is_within, loo
 from safe_agent.workspace.masks import Mask, folder_mode
 from safe_agent.workspace.paths import Location, PathPolicy
 from safe_agent.workspace.roles import Roles
-from safe_agent.workspace.scratch import Scratch
 from safe_agent.workspace.secrets import SecretIndex
 
 
@@ -27,10 +26,10 @@ class View(Record):
 
 
 class Stage:
-    def __init__(self, paths: PathPolicy, roles: Roles, scratch: Scratch) -> None:
+    def __init__(self, paths: PathPolicy, roles: Roles) -> None:
         self.views: list[View] = []
-        self._paths, self._roles, self._scratch = paths, roles, scratch
-        self._folder = scratch.fresh("stage")
+        self._paths, self._roles = paths, roles
+        self._folder = paths.scratch.fresh("stage")
         self._started = self._folder.stat().st_ctime_ns  # by the clock that stamps the user's files
         self._overlays: list[tuple[View, Path | None]] = []
         self._copies: list[tuple[Path, Path, bool]] = []
@@ -127,16 +126,14 @@ class Stage:
 
     def _add_folder(self, folder: Path) -> None:
         try:
-            if is_within(self._scratch.path, folder) or is_within(self._paths.home, folder):
+            if is_within(self._paths.scratch.path, folder) or is_within(self._paths.home, folder):
                 raise UserError(f"{folder} is too wide to show to a command. Name a part of it, or use ls.")
             hidden = SecretIndex(self._paths, [folder], watched=False).hidden()
         except UserError as error:
             self._notes.append(str(error))
             return
         if folder not in hidden:
-            self.add_overlay(
-                folder, hidden, Mask(folder, self._paths.root, self._scratch).layer(hidden), None
-            )
+            self.add_overlay(folder, hidden, Mask(folder, self._paths).layer(hidden), None)
 
     def _stand_in(self, folder: Path) -> Path:
         """An empty folder in the place of a real one, so that a file in it can be made or replaced."""

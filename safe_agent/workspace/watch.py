@@ -13,7 +13,7 @@ _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "lu
 
 
 class Watch:
-    def __init__(self, root: Path, notified: bool) -> None:
+    def __init__(self, root: Path, notified: bool, every_write: bool = False) -> None:
         self.polled: dict[str, str] = {}  # folders without a watch, and their stamps
         self._inotify: Any = None
         self._folders: dict[int, str] = {}
@@ -24,6 +24,7 @@ class Watch:
             self._flags = flags
             self._mask = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.CLOSE_WRITE
             self._mask |= flags.ATTRIB | flags.ONLYDIR | flags.DONT_FOLLOW
+            self._mask |= flags.MODIFY if every_write else 0  # also to a file that stays open
             with suppress(OSError):  # the user's instances are used up
                 self._inotify = INotify()
 

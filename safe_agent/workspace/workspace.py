@@ -4,10 +4,11 @@ import asyncio
 import os
 import stat
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from safe_agent.core.errors import UserError
 from safe_agent.core.project import Project
@@ -15,7 +16,6 @@ from safe_agent.core.text import shorten
 from safe_agent.workspace import tables
 from safe_agent.workspace.caches import CacheLayer
 from safe_agent.workspace.changes import Change, ChangeSet, Facts
-from safe_agent.workspace.checkpoint import Checkpoint
 from safe_agent.workspace.entries import (
     agrees,
     is_folder,
@@ -38,6 +38,9 @@ from safe_agent.workspace.scratch import Scratch
 from safe_agent.workspace.secrets import SecretIndex
 from safe_agent.workspace.staging import Stage
 
+if TYPE_CHECKING:
+    from safe_agent.workspace.checkpoint import Checkpoints
+
 _DIFF_CHARACTERS = 100_000
 
 
@@ -50,9 +53,11 @@ class Workspace:
         paths.linked = self.secrets.linked
         self._roles = Roles(paths)
         self.history = History(project, paths, self._roles)
-        self._examiner = Examiner(paths, self.history)
-        self._masks = {folder: Mask(folder, paths.root, self.scratch) for folder in paths.project_folders}
+        self._examiner = Examiner(paths, self.history, self.secrets)
+        self._masks = {folder: Mask(folder, paths) for folder in paths.project_folders}
         self._caches = CacheLayer(paths.root, self.scratch)
+        self._checkpoints: Checkpoints | None = None
+        self._approved: set[Path] = set()  # protected paths that have landed
         self._lock = threading.RLock()
         self._preparing: threading.Thread | None = None
 
@@ -97,6 +102,8 @@ class Workspace:
 
     def close(self) -> None:
         self.secrets.close()
+        if self._checkpoints:
+            self._checkpoints.close()
         if self._preparing:
             self._preparing.join()
         self.scratch.close()
@@ -134,7 +141,7 @@ class Workspace:
 
     def stage(self, outside: Sequence[Path] = ()) -> Stage:
         """A private view for one command, of the project and of the outside paths that the gates allowed."""
-        stage = Stage(self.paths, self._roles, self.scratch)
+        stage = Stage(self.paths, self._roles)
         try:
             with self._lock:
                 hidden = self.secrets.hidden()
@@ -150,9 +157,14 @@ class Workspace:
             raise
         return stage
 
-    def checkpoint(self, outside: Sequence[Path] = ()) -> Checkpoint:
-        """Before a command that runs on the real files. It walks the project, so call it in a thread."""
-        return Checkpoint(self._project, self.paths, self._roles, self.scratch, outside)
+    def checkpoint(self, outside: Sequence[Path] = (), thorough: bool = False) -> "Checkpoints":
+        """Before a command that runs on the real files. It may walk the project, so call it in a thread."""
+        from safe_agent.workspace.checkpoint import Checkpoints  # sqlite3 is slow to import
+
+        self._checkpoints = self._checkpoints or Checkpoints(
+            self._project, self.paths, self._roles, self.protected_paths
+        )
+        return self._checkpoints.take(outside, thorough)
 
     def regenerable_folders(self) -> list[Path]:
         """The outermost ones that exist."""
@@ -171,12 +183,22 @@ class Workspace:
         """The outermost ones that exist. Of the project's git directory, only what makes git run code."""
         git_dirs = self.paths.git_dirs
         named = [path for path in self.secrets.protected() if not any(is_within(path, g) for g in git_dirs)]
+        named += (p for p in self._examiner.pointed_at() if self.paths.zone(p) == "project" and look(p))
         named += (folder / name for folder in git_dirs for name in tables.GIT_SETTINGS if look(folder / name))
         found: list[Path] = []
         for path in sorted(named):
             if not (found and is_within(path, found[-1])):
                 found.append(path)
         return found
+
+    def set_aside(self, folders: Sequence[Path], known: Collection[Path]) -> list[Path]:
+        """Rename the protected paths that have appeared in these folders without anybody being asked."""
+        inside = (path for path in self.protected_paths() if any(is_within(path, it) for it in folders))
+        new = [p for p in inside if p not in known and not any(is_within(it, p) for it in [*self._approved])]
+        for path in new:
+            with suppress(OSError), pinned(path) as real:
+                real.rename(real.with_name(f"{real.name}.unapproved-{os.urandom(2).hex()}"))
+        return new
 
     def made_by_agent(self, path: Path) -> bool:
         """Whether the agent made this file, or this folder and all in it, and nobody has changed it since."""
@@ -190,7 +212,9 @@ class Workspace:
         return made(path) and all(made(Path(item.path)) for item in inside)
 
     def facts(self, changes: ChangeSet) -> Facts:
-        return self._examiner.facts(changes)
+        facts = self._examiner.facts(changes)
+        changes.protected = [finding.path for finding in facts.protected]
+        return facts
 
     def land(self, changes: ChangeSet) -> None:
         """All of it or none. Raises `UserError` or `OSError` if none."""
@@ -200,8 +224,10 @@ class Workspace:
         except Conflict as conflict:
             raise self._meanwhile(conflict.paths) from None
         finally:
-            if changes.folder:
-                remove(changes.folder)
+            for staged in (c.new for c in changes.changes if c.new and c.new != c.path):
+                with suppress(OSError):  # now: losing this second name stamps the landed file as changed
+                    staged.unlink()
+            self.scratch.throw_away(changes.folder)
 
     def discard(self, changes: ChangeSet) -> None:
         """Direct changes have already happened, so they are taken back, and /redo can restore them."""
@@ -211,8 +237,7 @@ class Workspace:
                     if reversal := self.history.plan([self.history.land(changes)]):
                         self.history.reverse(reversal, {step.path for step in reversal.steps})
         finally:
-            if changes.folder:
-                remove(changes.folder)
+            self.scratch.throw_away(changes.folder)
 
     def current_diff(self) -> str:
         """The uncommitted changes without the secrets. With no git, what the stored turns changed."""
@@ -245,6 +270,7 @@ class Workspace:
         # Deleted caches and new times are not worth a question, but read-only means read-only.
         may_write = bool(changes) or changes.by_tool or self._project.state.mode != "read-only"
         if changes.changes and may_write:
+            self._approved.update(changes.protected)
             self.history.land(changes)
         for path, time in changes.touched if may_write else ():
             with suppress(OSError), pinned(path) as real:
@@ -253,7 +279,7 @@ class Workspace:
 
     def _refuse_hidden(self, changes: ChangeSet) -> None:
         """The gates refuse this too, but a secret may have been saved while the user was being asked."""
-        replaced = {c.path for c in changes.changes if c.before and not c.only_folders}
+        replaced = {c.path for c in changes.changes if c.before and not c.only_folders and c.role != "git"}
         if hit := [path for path in self.secrets.hidden() if not replaced.isdisjoint((path, *path.parents))]:
             raise UserError(f"That would replace or remove a secret: {self.paths.names(hit)}.")
 
