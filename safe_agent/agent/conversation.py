@@ -104,7 +104,8 @@ class Conversation:
         else:
             self._state.context_tokens += compaction.tokens(message)
         if not isinstance(message, ToolResult):
-            self._emit(MessageAdded(logged if isinstance(message, UserMessage) else message))
+            shown = logged if isinstance(message, UserMessage) else replace(logged, text=message.text)
+            self._emit(MessageAdded(shown))  # a reply's text stays as it was streamed
             self._state.changed()
 
     def send(self, message: UserMessage) -> None:
@@ -142,15 +143,20 @@ class Conversation:
 
     async def shrink(self) -> bool:
         """The provider has just shown that its window is smaller than the context, whatever we believed."""
-        size = sum(map(compaction.tokens, self.context))
-        return len(self.context) > 1 and await self.compact(
-            window=min(self._state.context_window or size, size)
-        )
+        size = self._size()
+        window = min(self._state.context_window or size, size)
+        if await self.compact(window=window):
+            return True
+        last = self._last_compaction()
+        if last.replaces and window < last.window:  # all that can give way now is the user's quoted words
+            self._write(replace(last, window=window))
+            self._rebuild_context()
+        return self._size() < size
 
     async def compact(self, focus: str = "", window: int = 0) -> bool:
         """False if there is nothing to summarise. The log keeps every message."""
         messages, last = self.session.messages, self._last_compaction()
-        size = sum(map(compaction.tokens, self.context))
+        size = self._size()
         cut = compaction.find_cut(messages, last.replaces, min(window or size, size))
         if cut <= last.replaces:
             return False
@@ -183,12 +189,15 @@ class Conversation:
             )
         return message
 
+    def _size(self) -> int:
+        return sum(map(compaction.tokens, self.context))
+
     def _nearly_full(self) -> bool:
         window = self._state.context_window
         if not window or self._state.context_tokens < window * _COMPACT_AT:
             return False
         # When the prompt and the tools are what fills a small window, a summary frees nothing.
-        return len(self.context) > 2 and sum(map(compaction.tokens, self.context)) > window * 0.3
+        return len(self.context) > 2 and self._size() > window * 0.3
 
     def _take_in(self, wanted: Callable[[UserMessage], bool]) -> None:
         for message in [message for message in self._waiting if wanted(message)]:
@@ -205,7 +214,7 @@ class Conversation:
             [compaction.stand_in(last.summary, messages[: last.replaces], window)] if last.replaces else []
         )
         self.context = [*summary, *_paired(messages[last.replaces :])]
-        self._state.context_tokens = sum(map(compaction.tokens, self.context))
+        self._state.context_tokens = self._size()
         self._state.changed()
 
     def _adopt(self, session: Session) -> None:
@@ -231,7 +240,14 @@ class Conversation:
             self._emit(Notice(f"Skipped {skipped} in {session.path}.", "warning"))
 
     def _save(self, key: str, value: Any) -> None:
-        self._write(Saved(key, value))
+        def redacted(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {name: redacted(inner) for name, inner in part.items()}
+            if isinstance(part, list):
+                return list(map(redacted, part))
+            return self._redactor.redact(part) if isinstance(part, str) else part
+
+        self._write(Saved(key, redacted(value)))
 
     def _write(self, entry: Entry | None) -> None:
         try:

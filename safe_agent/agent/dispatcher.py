@@ -130,9 +130,11 @@ class Dispatcher:
         if passage.refusals:
             verdict += "".join(f"{refusal}\n" for refusal in passage.refusals)
             result = replace(result, status="denied")
-        text = self.redact(f"{verdict}{outcome.text}{_describe(passage.landed)}".strip("\n"))
+        text = self.redact(f"{outcome.text}{_describe(passage.landed)}".strip("\n"))
         result = replace(result, text=shorten(text, 2 * OUTPUT_LIMIT), changes=passage.landed)
-        return await self.pipeline.report(plan, result)
+        result = await self.pipeline.report(plan, result)
+        # The verdict holds our words and the user's note, so the shield must not mark it as untrusted.
+        return replace(result, text=f"{self.redact(verdict)}{result.text}".strip("\n")) if verdict else result
 
     async def _settle(self, passage: Passage, changes: ChangeSet) -> None:
         """Land the changes if the gates agree, and discard them otherwise."""
@@ -188,7 +190,8 @@ class Dispatcher:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        name = cut_line(str(error.filename or ""), 1000)
+        return f"{error.strerror}: {name}" if name else error.strerror
     return (
         str(error) if isinstance(error, UserError) else f"The tool failed ({type(error).__name__}: {error})."
     )

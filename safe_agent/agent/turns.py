@@ -37,16 +37,16 @@ class Turns:
         self._options, self._conversation, self._model = options, conversation, model
         self._dispatcher, self._workspace, self._emit, self._prepare = dispatcher, workspace, emit, prepare
         self._changes: dict[str, ChangeSummary] = {}
-        self._compacting = asyncio.Lock()
+        self.pause = asyncio.Lock()  # held while the conversation is rewritten; what is typed meanwhile waits
         self._running = False
 
     @property
     def busy(self) -> bool:
-        return self._running or self._compacting.locked()
+        return self._running or self.pause.locked()
 
     async def prompt(self, text: str, images: Sequence[Image] = (), piped: str = "") -> None:
         """Run a turn to its end, or steer the one that is running."""
-        async with self._compacting:
+        async with self.pause:
             message = await self._compose(text, images, piped) if self._running else None
         if message and self._running:
             self._conversation.send(message)
@@ -71,12 +71,9 @@ class Turns:
             await run()
             return await self._let_model_work() if self._conversation.has_input() else "done"
 
+        async with self.pause:
+            pass
         await (run() if self._running else self._turn(f"!{command}", work))
-
-    async def compact(self, focus: str) -> bool:
-        """`/compact`. What the user types meanwhile starts a turn of its own afterwards."""
-        async with self._compacting:
-            return await self._conversation.compact(focus)
 
     async def call(self, tool: str, **arguments: object) -> ToolResult:
         """A tool call in the user's name."""

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 from safe_agent.agent.runtime import Runtime
 from safe_agent.agent.session import first_words, logs
@@ -53,19 +54,39 @@ async def _rewind(runtime: Runtime, number: str) -> Reply:
     if number not in map(str, range(1, len(points) + 1)):
         raise UserError(f"Usage: /rewind [1-{len(points)}]")
     position, index = points[int(number) - 1]
-    undone = await undo_turns(runtime, [turn for _, turn in session.turns[position:]])
-    if undone.failed:
-        return undone
-    message = session.messages[index]
+    turns, message = [turn for _, turn in session.turns[position:]], session.messages[index]
+    async with runtime.turns.pause:
+        left = _beyond_undo(runtime, position)
+        undone = await undo_turns(runtime, turns)
+        if undone.failed:
+            return undone
+        runtime.conversation.rewind(index)
     draft = message.text if isinstance(message, UserMessage) and message.origin == "user" else ""
-    runtime.conversation.rewind(index)
-    return Reply(f"Rewound to before: {labels[int(number) - 1]}\n{undone.text}", undone.rows, draft=draft)
+    return Reply(
+        f"Rewound to before: {labels[int(number) - 1]}\n{undone.text}{left}", undone.rows, draft=draft
+    )
+
+
+def _beyond_undo(runtime: Runtime, position: int) -> str:
+    """Names the files that were changed from `position` on, in turns that undo no longer holds."""
+    session, held = runtime.conversation.session, {turn.turn for turn in runtime.workspace.history.turns()}
+    paths = {
+        change.path: None
+        for (start, turn), (end, _) in pairwise([*session.turns[position:], (len(session.messages), "")])
+        for message in session.messages[start:end]
+        if turn not in held and isinstance(message, ToolResult)
+        for change in message.changes
+    }
+    return f"\nLeft as they are, since they were undone before or are too old: {', '.join(paths)}" * bool(
+        paths
+    )
 
 
 async def _compact(runtime: Runtime, focus: str) -> Reply:
     before = runtime.state.context_tokens
-    if not await runtime.turns.compact(focus):
-        return Reply("There is nothing to compact yet.")
+    async with runtime.turns.pause:
+        if not await runtime.conversation.compact(focus):
+            return Reply("There is nothing to compact yet.")
     return Reply(f"The context went from about {before:,} to about {runtime.state.context_tokens:,} tokens.")
 
 

@@ -34,7 +34,13 @@ class Home:
 
     def project(self, root: Path) -> Path:
         """The private folder that holds what is stored about one project."""
-        return private_folder(self.state / "projects" / sha256(os.fsencode(root))[:16])
+        try:
+            return private_folder(self.state / "projects" / sha256(os.fsencode(root))[:16])
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {self.state}, where sessions and undo are kept: {error.strerror}. "
+                "Fix that, or set SAFE_AGENT_HOME to another folder."
+            ) from error
 
 
 def sha256(data: bytes) -> str:

@@ -10,6 +10,7 @@ from safe_agent.commands.registry import submit
 from safe_agent.core.errors import ContextOverflow, ModelError, UserError
 from safe_agent.core.events import Notice, TurnEnded
 from safe_agent.core.messages import AssistantMessage, ToolResult, UserMessage
+from safe_agent.core.settings import Settings
 from tests.support import tool_call, until, write_files
 
 
@@ -141,13 +142,28 @@ async def test_long_work_is_compacted_and_keeps_the_users_words(root, start_runt
     await agent.close()
     resumed = await start_runtime(session=LATEST)
     assert len(resumed.conversation.transcript) == 62
-    assert resumed.conversation.context[1:] == agent.conversation.context[1:]
+    assert resumed.conversation.context == agent.conversation.context
 
 
 async def test_an_overflow_that_compaction_cannot_cure_is_an_error(start_runtime, listener):
     agent = await start_runtime(replies=[ContextOverflow("Too long.")] * 50)
     await submit(agent, "go")
     assert listener.of(TurnEnded)[0].status == "error"
+
+
+async def test_a_new_prompt_is_not_summarised_before_the_model_has_seen_it(start_runtime):
+    agent = await start_runtime(replies=["x" * 9000, ContextOverflow("Too long."), "NOTES"])
+    await submit(agent, "one")
+    await submit(agent, "two", piped=(piped := "a line of the log\n" * 500))
+    summary, prompt = agent.model.requests[-1].messages
+    assert ("NOTES" in summary.text, prompt.attached) == (True, piped)
+
+
+async def test_a_prompt_that_can_never_fit_does_not_block_the_next(start_runtime, listener):
+    agent = await start_runtime(replies=[Summarising(0, 30_000)] * 20)
+    for line in ("one", "huge " * 200_000, "three"):
+        await submit(agent, line)
+    assert [event.status for event in listener.of(TurnEnded)] == ["done", "error", "done"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 900)), max_size=12), st.integers(1, 5000))
@@ -173,6 +189,24 @@ async def test_rewind_takes_conversation_and_files_back_together(root, start_run
     assert [m.text for m in resumed.conversation.context if isinstance(m, UserMessage)] == ["make a"]
 
 
+async def test_rewind_names_the_files_that_undo_no_longer_holds(root, start_runtime):
+    replies = [reply for name in "ab" for reply in (tool_call("write", path=name, content="x"), "Made.")]
+    settings = Settings()
+    settings.undo.max_days = 0
+    agent = await start_runtime("auto", replies, settings)
+    for line in ("make a", "make b"):
+        await submit(agent, line)
+    assert (await submit(agent, "/rewind 1")).text.endswith("too old: a")
+    assert [path.name for path in root.iterdir()] == ["a"]
+
+
+async def test_a_prompt_typed_during_a_rewind_comes_after_it(start_runtime):
+    agent = await start_runtime("auto", [tool_call("write", path="a", content="x")])
+    await submit(agent, "one")
+    await asyncio.gather(submit(agent, "/rewind 1"), submit(agent, "two"))
+    assert texts(agent.conversation.transcript) == ["two", "Done."]
+
+
 async def test_fork_new_resume_and_export(root, start_runtime):
     agent = await start_runtime(replies=["With ``` inside."])
     await submit(agent, "first words")
@@ -191,7 +225,12 @@ async def test_fork_new_resume_and_export(root, start_runtime):
 
 async def test_a_pasted_key_reaches_the_model_but_not_the_log(start_runtime, monkeypatch):
     monkeypatch.setenv("MY_SERVICE_TOKEN", "canary-90c1d2e3f4a5")
-    agent = await start_runtime()
+    agent = await start_runtime(
+        replies=[
+            tool_call("todo", items=[{"text": "Try canary-90c1d2e3f4a5", "status": "pending"}]),
+            "canary-90c1d2e3f4a5",
+        ]
+    )
     await submit(agent, "use canary-90c1d2e3f4a5")
     assert "canary" in agent.model.requests[0].messages[0].text
     assert "canary" not in agent.conversation.session.path.read_text()

@@ -1,4 +1,6 @@
 import asyncio
+import random
+import threading
 
 import pytest
 
@@ -136,3 +138,61 @@ async def test_the_users_own_commands_take_the_same_way(root, start_runtime):
     assert "private" not in sent
     assert "API_TOKEN" not in sent
     assert [record.status for record in agent.audit.last(9)] == ["ok", "ok", "denied", "denied", "ok"]
+
+
+@pytest.mark.parametrize("lands", [True, False])
+async def test_interruptions_during_a_landing_stop_the_turn_and_tell_the_truth(root, start_runtime, lands):
+    agent = await start_runtime("auto", [tool_call("write", path="a", content="x")])
+    began, go_on, land = threading.Event(), threading.Event(), agent.workspace.land
+
+    def slowly(changes):
+        began.set()
+        go_on.wait(60)
+        if not lands:
+            (root / "a").write_text("the user's")
+        land(changes)
+
+    agent.workspace.land = slowly
+    turn = asyncio.create_task(submit(agent, "go"))
+    await until(began.is_set)
+    for _ in range(3):
+        turn.cancel()
+        await asyncio.sleep(0.01)
+    go_on.set()
+    await asyncio.wait([turn])
+    result = agent.conversation.transcript[-1]
+    assert (turn.cancelled(), result.status, bool(result.changes)) == (True, "cancelled", lands)
+    assert (root / "a").read_text() == ("x" if lands else "the user's")
+
+
+async def test_calls_that_share_an_id_each_get_their_own_result(root, start_runtime):
+    calls = [ToolCall("same", "write", f'{{"path": "{name}", "content": "x"}}') for name in "ab"]
+    agent = await start_runtime("auto", [calls])
+    await submit(agent, "go")
+    assert [result.changes[0].path for result in agent.model.requests[1].messages[-2:]] == ["a", "b"]
+
+
+async def test_an_interruption_at_any_point_leaves_a_whole_conversation(repo, start_runtime, listener):
+    agent, chance = await start_runtime("auto"), random.Random(1)
+    for number in range(30):
+        child = tool_call("run_subagent", agent="scout", task="Look")
+        calls = [
+            tool_call("write", path=f"w{number}", content="x"),
+            tool_call("bash", command=f"echo x > b{number}"),
+            *[tool_call("grep", pattern="hello"), child][: 1 + number % 2],
+        ]
+        chance.shuffle(calls)
+        agent.model.replies[:] = [calls]
+        turn = asyncio.create_task(submit(agent, "go"))
+        await asyncio.sleep(chance.random() * 0.08)
+        while turn.cancel():  # an impatient user
+            await asyncio.sleep(chance.random() * 0.003)
+        assert not agent.turns.busy
+    messages = agent.conversation.transcript
+    results = [message for message in messages if hasattr(message, "call_id")]
+    asked = [made.id for message in messages for made in getattr(message, "tool_calls", ())]
+    assert [result.call_id for result in results] == asked
+    assert sorted(r.call_id for r in agent.audit.last(999) if r.caller == "model") == sorted(asked)
+    told = {change.path for result in results for change in result.changes}
+    assert told == {path.name for path in repo.iterdir()} - {".git", "README.md"}
+    assert (await call(agent, "bash", command="echo still")).text == "still"
