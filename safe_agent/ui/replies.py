@@ -17,6 +17,7 @@ from safe_agent.ui.transcript.notes import reply_lines
 if TYPE_CHECKING:
     from safe_agent.commands.base import Reply
 
+_SET_UP = Option("Set up another…", "/setup", "with a key or an address")
 _KEYS = (
     ("Key", "What it does"),
     ("enter", "Send. During a turn it steers the agent at its next step"),
@@ -39,6 +40,7 @@ async def present(scene: Scene, line: str, reply: Reply) -> str:
     if reply.choices:
         title, _, explanation = reply.text.partition("\n")
         options = [Option(choice.label, choice.line, choice.detail) for choice in reply.choices]
+        options += [_SET_UP] if line.lower() == "/model" else []
         picked = await scene.dialogs.show(Picker(title, options, explanation))
         return picked or ""
     if sum(diff.text.count("\n") + 2 for diff in reply.diffs) > scene.viewport.height:

@@ -150,17 +150,19 @@ class Session:
         from safe_agent.commands.registry import submit
         from safe_agent.ui.welcome import choose_model, lacks_model
 
-        if line.lower() == "/copy":
-            await self._copy()
-        elif line.lower() == "/setup":
-            await choose_model(runtime, self._scene)
-        elif lacks_model(runtime) and not line.startswith(("/", "!")):
-            self._terminal.restore([line])
-            self._scene.hint = "There is no model to send this to. /setup chooses one."
-        else:
-            while line and (reply := await submit(runtime, line)):
+        while line:
+            if line.lower() == "/copy":
+                await self._copy()
+            elif line.lower() == "/setup":
+                await choose_model(runtime, self._scene)
+            elif lacks_model(runtime) and not line.startswith(("/", "!")):
+                self._terminal.restore([line])
+                self._scene.hint = "There is no model to send this to. /setup chooses one."
+            elif reply := await submit(runtime, line):
                 self._terminal.restore([reply.draft] if reply.draft else [])
                 line = await present(self._scene, runtime.redactor.redact(line), reply)
+                continue
+            return
 
     async def _copy(self) -> None:
         if not self._scene.feed.last_reply:

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from safe_agent.core.messages import ChangeSummary
 from safe_agent.core.settings import Settings
@@ -197,3 +198,11 @@ async def test_a_sentence_that_starts_like_a_choice_reaches_the_draft_whole_and_
         await tui.asked()
         await tui.press("enter")
         assert await answer == Answer(False)
+
+
+async def test_a_denial_that_saves_less_than_an_allow_says_so():
+    question = replace(about("git add . && git push", grants=("Bash(git:*)",)), denials=("Bash(git push:*)",))
+    async with open_tui() as tui:
+        answer = await put(tui, question)
+        await tui.sees("2 and 3 save:  Bash(git:*)", "5 and 6 save:  Bash(git push:*)")
+        answer.cancel()

@@ -221,3 +221,11 @@ async def test_the_status_line_counts_jobs_while_they_run():
         await tui.sees("1 job")
         await tui.runtime.sandbox.jobs.find(1).execution.stop()
         await tui.loses("1 job")
+
+
+async def test_the_model_picker_leads_to_the_set_up():
+    async with open_tui() as tui:
+        await tui.send("/model")
+        await tui.asked()
+        await tui.send("set up")
+        await tui.sees("Choose a model", "hosted, needs a key")

@@ -138,7 +138,7 @@ class QuestionDialog(Dialog[Answer]):
         question = self.question
         self._quiet_since = self._quiet_since or time.monotonic()
         facts = paint.cached((question, width), lambda: facts_lines(paint, width, question))
-        rules = rules_lines(paint, width, question.grants)
+        rules = rules_lines(paint, width, question)
         if len(rules) > _ANSWER_ROWS:  # too many to keep beside the answers, so they scroll with the rest
             facts, rules = facts + rules, []
         answers = self._note.draw(paint, width) if self._note else self._answers(paint, width)

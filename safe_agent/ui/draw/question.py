@@ -64,10 +64,18 @@ def _tabs(paint: Painter, width: int, diffs: Sequence[FileDiff], index: int) -> 
     return paint.row(width, (f"  File {index + 1} of {len(diffs):,}", "bold"), *names, right=(tally, "error"))
 
 
-def rules_lines(paint: Painter, width: int, grants: Sequence[str]) -> Lines:
-    if not grants:
+def rules_lines(paint: Painter, width: int, question: Question) -> Lines:
+    """What the answers for the session and the project would save."""
+    if not question.grants:
         return []
-    rows = [paint.text(("2, 3, 5 and 6 save:", "muted"))]
+    if not question.denials:
+        return _saved_lines(paint, width, "2, 3, 5 and 6", question.grants)
+    allows = _saved_lines(paint, width, "2 and 3", question.grants)
+    return allows + _saved_lines(paint, width, "5 and 6", question.denials)
+
+
+def _saved_lines(paint: Painter, width: int, answers: str, grants: Sequence[str]) -> Lines:
+    rows = [paint.text((f"{answers} save:", "muted"))]
     for grant in grants:  # a rule is broken only if it is wider than the screen
         rule = paint.text((grant, "accent"))
         longer = paint.text(rows[-1], "  ", rule)
