@@ -72,7 +72,8 @@ async def measure(root, settings):
     print(
         f"{settings.provider:16} first call {times[1][0] * 1000:4.0f} ms   one result {one * 1000:4.0f} ms   "
         f"ten results {ten * 1000:4.0f} ms   ratio {ten / one:.2f}   "
-        f"CPU {statistics.median(cpu[1]) * 1000:.0f} and {statistics.median(cpu[10]) * 1000:.0f} ms"
+        "CPU without the extractors "
+        f"{statistics.median(cpu[1]) * 1000:.0f} and {statistics.median(cpu[10]) * 1000:.0f} ms"
     )
 
 

@@ -70,8 +70,9 @@ class NetworkJudge:
     def _fetch(self, host: str) -> Iterator[Verdict]:
         if rule := self._rulebook.restriction(_BY_HOST, lambda rule: not rule.pattern):
             yield by_rule(rule, "fetching pages")
-        rule = self._rulebook.allowance((*_BY_HOST, "search"), lambda rule: matches_host(rule, host, 443))
-        reason, grants = f"it fetches a page from {host}", [f"WebFetch(domain:{host})"]
+        # Leave to search is not leave to send a URL of the model's making to any host.
+        rule = self._rulebook.allowance(_BY_HOST, lambda rule: matches_host(rule, host, 443))
+        reason, grants = f"it fetches a page from {host}", [f"WebFetch({host})"]
         yield by_row(self._state, table.NETWORK, reason, rule, grants)
 
 

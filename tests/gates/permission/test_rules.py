@@ -132,6 +132,9 @@ async def test_a_domain_covers_its_subdomains_and_nothing_else(load, rule):
         ("Edit(docs/**)", "echo a > docs/../a", "ask"),
         ("WebSearch", SearchWeb("how?"), "allow"),
         ("WebSearch", ReachHost("example.com"), "ask"),
+        ("WebSearch", SearchWeb("how?", urls=("https://example.com/a",)), "ask"),
+        ("WebFetch(example.com)", ReachHost("example.com"), "ask"),
+        ("WebFetch(example.com)", SearchWeb("", urls=("https://a.example.com/",)), "ask"),
         ("WebFetch(domain:example.com)", SearchWeb("", urls=("https://example.com/a",)), "allow"),
         ("WebFetch(domain:example.com)", SearchWeb("how?", sites=("example.com",)), "ask"),
         ("Network(example.com:443)", ReachHost("example.com", 22), "ask"),
@@ -219,7 +222,7 @@ async def test_path_rules_bind_every_tool_and_spelling(load, root):
         (tool_call("write", path="AGENTS.md", content=""), ["Protected(./AGENTS.md)"]),
         (ReachHost("Example.com."), ["Network(example.com:443)"]),
         (SearchWeb("how?"), ["WebSearch"]),
-        (SearchWeb("", urls=("https://example.com/a",)), ["WebFetch(domain:example.com)"]),
+        (SearchWeb("", urls=("https://example.com/a",)), ["WebFetch(example.com)"]),
         (CallMcp("tracker", "close"), ["mcp__tracker__close"]),
     ],
 )
@@ -233,7 +236,9 @@ async def test_a_saved_answer_is_narrow_and_settles_its_question(load, call, sav
 
 async def test_no_rule_is_offered_for_arbitrary_code_on_the_host(load):
     runtime = await load()
-    for line in ("python deploy.py", "sh -c 'python -c 1'", "git"):
+    for line in ("make deploy", "npm run build", "pytest", "docker compose up"):
+        assert await grants(runtime, host(line)) == []
+    for line in ("python deploy.py", "sh -c 'python -c 1'", "git", "docker run --rm app", "gh api /user"):
         assert not any(grant.endswith(":*)") for grant in await grants(runtime, host(line)))
 
 
