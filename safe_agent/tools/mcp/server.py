@@ -158,7 +158,7 @@ def _program_files(argv: Sequence[str]) -> Iterator[Path]:
     environment = Path(argv[0]).parent.parent
     if environment.is_absolute() and (environment / "pyvenv.cfg").is_file():
         python = (environment / "bin" / "python").resolve()
-        yield from (environment, python, python.parent.parent / "lib")
+        yield from (environment, python.parent, python.parent.parent / "lib")  # bin holds links on the way
 
 
 def _explain(error: BaseException, errors: bytearray, settings: McpServer) -> str:
@@ -173,5 +173,5 @@ def _explain(error: BaseException, errors: bytearray, settings: McpServer) -> st
     for value in (settings.url.partition("?")[2], *settings.env.values(), *settings.headers.values()):
         text = text.replace(value.split()[-1], "[hidden]") if len(value.strip()) > 7 else text
     if settings.command and settings.contained:
-        text = f"{shorten(text, 600)} (It runs contained: see `network` and `readable` in docs/mcp.md.)"
+        text = f"{shorten(text, 600)} (It runs contained: the `network` and `readable` settings widen that.)"
     return shorten(text, 800)
