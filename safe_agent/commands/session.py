@@ -77,9 +77,8 @@ def _beyond_undo(runtime: Runtime, position: int) -> str:
         if turn not in held and isinstance(message, ToolResult)
         for change in message.changes
     }
-    return f"\nLeft as they are, since they were undone before or are too old: {', '.join(paths)}" * bool(
-        paths
-    )
+    named = ", ".join(paths)
+    return named and f"\nLeft as they are, since they were undone before or are too old: {named}"
 
 
 async def _compact(runtime: Runtime, focus: str) -> Reply:
