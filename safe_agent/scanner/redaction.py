@@ -15,7 +15,7 @@ from safe_agent.scanner.tokens import Found, find_tokens
 from safe_agent.scanner.values import spellings, values_in_environment, values_in_file
 
 _PLACEHOLDER = r"\[redacted:[\w.-]{1,40}:[0-9a-f]{8}\]"
-_WRAPPED = rb"(?m)^(?:[A-Za-z0-9+/]{60,76}\r?\n)+[A-Za-z0-9+/]*=*"  # as `base64` and `xxd -p` print
+_SHORTEST_WRAPPED = 10  # a shorter value could be the end of one line and the start of the next by chance
 _SMALL_SEARCH = 2_000_000  # spellings times bytes, below which building a matcher costs more than it saves
 _SPELLINGS_LIMIT = 20_000  # past it, further values are known in their plain spelling only
 _SET_SIZE = 4000  # spellings in one matcher, which keeps each inside RE2's memory budget
@@ -93,11 +93,12 @@ class Redactor:
                 start = data.find(spelling, start + len(spelling))
 
     def _wrapped(self, data: bytes) -> Iterator[Found]:
-        """An encoded value that a line break runs through takes its whole block with it."""
-        for block in re.finditer(_WRAPPED, data) if self._labels else ():
-            for spelling in self._present(b"".join(block[0].split())):
-                if spelling not in block[0]:
-                    yield block.start(), block.start() + len(block[0].rstrip()), self._labels[spelling]
+        """Values that a line break runs through, as `base64`, `xxd -p` and `fold` print them."""
+        joined = data.translate(None, b"\r\n") if self._labels and b"\n" in data else b""
+        for spelling in self._present(joined) if joined else ():
+            if len(spelling) >= _SHORTEST_WRAPPED and joined.count(spelling) > data.count(spelling):
+                pattern = rb"[\r\n]*".join(re.escape(bytes([byte])) for byte in spelling)
+                yield from ((*match.span(), self._labels[spelling]) for match in re.finditer(pattern, data))
 
     def _present(self, data: bytes) -> list[bytes]:
         if not self._matchers:

@@ -36,7 +36,7 @@ async def extractor(seconds: float) -> AsyncIterator[Extract]:
     with orders, theirs:
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-SP", program, str(math.ceil(seconds))),
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=DEVNULL,
             stderr=DEVNULL,
             cwd="/",

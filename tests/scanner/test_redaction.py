@@ -127,6 +127,12 @@ def test_base64_is_removed_at_any_alignment_and_across_line_breaks(encode, paddi
     assert "[redacted:MY_TOKEN:" in plain(MY_TOKEN=VALUE).redact(encoded)
 
 
+def test_a_value_that_is_wrapped_at_a_screens_edge_is_removed():
+    assert re.fullmatch(
+        r"a \[redacted:\S+\] b", plain(MY_TOKEN=VALUE).redact(f"a {VALUE[:7]}\r\n{VALUE[7:]} b")
+    )
+
+
 @pytest.mark.parametrize("shown", [VALUE.encode().hex(), quote(VALUE, safe=""), VALUE[::-1]])
 def test_other_encodings_are_removed(shown):
     assert re.fullmatch(r"\[redacted:\S+\]", plain(MY_TOKEN=VALUE).redact(shown))

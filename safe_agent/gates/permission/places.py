@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
-from safe_agent.core.effects import USER, Plan, WritePath
+from safe_agent.core.effects import USER, Plan, ReadPath, WritePath
 from safe_agent.core.state import State
 from safe_agent.core.text import count
 from safe_agent.core.verdicts import Verdict
@@ -58,11 +59,9 @@ class PathJudge:
             grants = self._grants("Read", [place.path] if str(place.path).startswith(dotfile) else [])
             reason = f"it reads {place.path}, and the home folder and its dotfiles are protected"
             yield by_row(self._state, table.READ_PROTECTED, reason, rule, grants)
-        else:
-            rule, grants = (
-                self._rulebook.path_allowance(kinds, place.path),
-                self._grants("Read", [place.path]),
-            )
+        elif self._outside_reads.isdisjoint(place.path.parents):  # or its folder is asked about
+            rule = self._rulebook.path_allowance(kinds, place.path)
+            grants = self._grants("Read", [place.path])
             reason = f"it reads {place.path}, outside the project"
             yield by_row(self._state, table.READ_OUTSIDE, reason, rule, grants)
 
@@ -83,7 +82,7 @@ class PathJudge:
                 yield self._protected(Finding(place.path, protected), self._staged)
             if place.zone != "project" and not self._rulebook.is_additional(place.path):
                 # A command or an edit would see what is there before anybody had agreed.
-                yield self._outside(place.path, self._plan.call.name == "write")
+                yield self._outside(place.path, self._plan.call.name == "write" or self._only_removes())
             elif not protected and not (self._command and self._is_cache(place.path)):
                 ordinary.append(place.path)
         if ordinary or self._sets_out_to_change():
@@ -95,9 +94,12 @@ class PathJudge:
         for finding in facts.secret[:_MOST_NAMED]:
             yield self._secret(finding.path, finding.reason)
         yield from self._restricted_changes(changes)
-        empty = {c.path for c in changes.changes if c.only_folders and c.kind == "created"}
-        guarded = [each for each in facts.protected if not (each.path in empty and _by_content(each))]
-        yield from self._each(guarded, table.PROTECTED, lambda finding: self._protected(finding, False))
+        folders = {c.path for c in changes.changes if c.only_folders and c.kind == "created"}
+        guarded = [each for each in facts.protected if not (each.path in folders and _by_content(each))]
+        whole = [Finding(_new_repository(each.path, folders), each.reason) for each in guarded]
+        yield from self._each(
+            list(dict.fromkeys(whole)), table.PROTECTED, lambda f: self._protected(f, False)
+        )
         yield from self._discarded(facts.lost, table.LOSES_WORK, "it loses work")
         yield from self._discarded(facts.irreversible, table.NO_UNDO, "it cannot be undone")
         additional = list(filter(self._rulebook.is_additional, facts.outside))
@@ -111,6 +113,20 @@ class PathJudge:
         ordinary += [self._paths.git_dir] * facts.git
         if ordinary or not (protected or outside):
             yield self._ordinary(ordinary, not ordinary, False, facts.generated)
+
+    @cached_property
+    def _outside_reads(self) -> set[Path]:
+        places = (self._paths.locate(each.path) for each in self._plan.effects if isinstance(each, ReadPath))
+        return {place.path for place in places if place.zone == "outside" and not place.protected_read}
+
+    def _only_removes(self) -> bool:
+        """Deleting named files shows nothing of them, so the question can wait and say what is lost."""
+        analysis = self._command.analysis if self._command and self._staged else None
+        if not (analysis and analysis.provable and len(analysis.parts) == 1):
+            return False
+        (part,) = analysis.parts
+        named = part.plain and part.literal and all(map(os.path.isfile, part.writes))
+        return part.name == "rm" and named and not part.dangers
 
     def _is_hidden(self, place: Location) -> bool:
         return bool(place.secret) and not (self._command and place.exposed)
@@ -230,6 +246,11 @@ class PathJudge:
 def _by_content(finding: Finding) -> bool:
     """Whether it is protected for what it may hold. Empty, such a folder runs and steers nothing."""
     return finding.reason == PROTECTED.reason(str(finding.path).casefold().split("/"))
+
+
+def _new_repository(path: Path, created: set[Path]) -> Path:
+    """A new git directory stands for all the files in it."""
+    return next((folder for folder in path.parents if folder.name == ".git" and folder in created), path)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -176,6 +176,23 @@ async def test_a_secret_value_shows_in_no_file_name_or_long_live_line(start_runt
     assert "canary" not in runtime.audit.path.read_text() + repr(listener.events) + repr(listener.questions)
 
 
+async def test_a_folder_is_named_instead_of_all_that_is_in_it(start_runtime, repo, listener, user_home):
+    write_files(user_home, {"notes/a/b.txt": "mine\n"})
+    runtime = await start_runtime("auto")
+    await call(runtime, "bash", command="cd ~/notes && ls a && cat a/b.txt")
+    await call(runtime, "bash", command="git init -q sub")
+    assert [len(each) for each in reasons(listener)] == [1, 1]
+
+
+async def test_deleting_an_outside_file_is_one_question(start_runtime, repo, listener, user_home):
+    write_files(user_home, {"notes/a.txt": "my thoughts\n"})
+    runtime = await start_runtime("auto")
+    assert "thoughts" not in (await call(runtime, "bash", command="rm ~/notes/a.txt")).text
+    ((lost, outside),) = reasons(listener)
+    assert "loses work" in lost and "outside" in outside
+    assert (user_home / "notes/a.txt").exists()
+
+
 async def test_users_confirm_no_ordinary_change_of_their_own(start_runtime, repo, listener):
     runtime = await start_runtime(deny=("Bash(make:*)",))
     await submit(runtime, "!touch mine")

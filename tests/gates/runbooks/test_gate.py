@@ -93,7 +93,7 @@ async def test_before_holds_every_matching_call_until_the_model_has_read_it(
         runtime, [*writes, read("deploy/plan.txt"), read("deploy/plan.txt"), read()], read("deploy/plan.txt")
     )
 
-    assert [result.status for result in held] == ["error"] * 4
+    assert [result.status for result in held] == ["held"] * 4
     assert ["Mind the gap." in result.text for result in held] == [True, False, False, False]
     assert (free.status, again.status) == ("ok", "ok")
     assert not listener.questions and not (root / "deploy/a").exists()
