@@ -95,7 +95,9 @@ class Dispatcher:
             passage.plan = self.plan(call, caller, only)
             result = await self._carry_out(passage)
         except Held as guidance:
-            result = replace(result, text=self.redact(str(guidance)), runbooks=guidance.runbooks)
+            result = replace(
+                result, text=self.redact(str(guidance)), status="held", runbooks=guidance.runbooks
+            )
         except Denied as denial:
             result = replace(result, text=self.redact(str(denial)), status="denied")
         except Exception as error:

@@ -139,6 +139,7 @@ class Runtime:
 
     async def close(self) -> None:
         if self._naming_secrets:
+            await asyncio.wait([self._naming_secrets], timeout=0.2)  # a quick run should name them too
             self._naming_secrets.cancel()
         try:
             for part in (self.shield, self.mcp, self.client, self.sandbox):

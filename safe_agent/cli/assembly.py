@@ -53,5 +53,5 @@ def builder(
 def require_terminal(arguments: Namespace) -> None:
     if arguments.output_format:
         arguments.error("--output-format needs --print")
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
         arguments.error("the interface needs a terminal; add --print to run from a script or a pipe")

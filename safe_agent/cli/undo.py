@@ -18,7 +18,6 @@ class Prompter(Printer):
 
 
 def run(arguments: Namespace) -> int:
-    at_terminal = bool(sys.stdin and sys.stdin.isatty())
-    printer = Prompter("text") if at_terminal else Printer("text")
+    printer = Prompter("text") if sys.stdin.isatty() else Printer("text")
     line = f"/{arguments.subcommand} {'force' if arguments.force else ''}"
     return run_print(builder(open_project(arguments), arguments), printer, line)

@@ -69,7 +69,8 @@ class ToolResult(Record, tag="tool_result"):
     call_id: str
     name: str
     text: str
-    status: Literal["ok", "error", "denied", "cancelled", "unknown"] = "ok"
+    # held: not run, because a runbook has to be read first. unknown: we stopped while it ran.
+    status: Literal["ok", "error", "denied", "held", "cancelled", "unknown"] = "ok"
     images: tuple[Image, ...] = ()
     changes: tuple[ChangeSummary, ...] = ()  # what landed
     runbooks: tuple[str, ...] = ()  # ids of the runbooks quoted in `text`

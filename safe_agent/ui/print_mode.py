@@ -143,7 +143,7 @@ async def _run(build: Callable[[Frontend], Runtime], printer: Printer, line: str
 
 def read_piped() -> str:
     """Everything on standard input, however slowly it comes."""
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return ""
     if not select.select([sys.stdin], [], [], 2)[0]:
         warn("Waiting for piped input to end. If there is none, add </dev/null.")

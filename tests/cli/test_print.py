@@ -97,3 +97,13 @@ def test_a_broken_config_is_an_error_in_the_chosen_format(root, tmp_path, monkey
 )
 def test_wrong_usage_exits_with_2(root, words):
     assert cli(*words).returncode == 2
+
+
+def test_closed_streams_and_a_deleted_folder_give_no_traceback(root):
+    def shell(line):
+        return subprocess.run(["bash", "-c", line, SAFE_AGENT], capture_output=True, text=True)
+
+    closed = shell('"$0" -p /help <&- >&-')
+    assert (closed.returncode, closed.stderr) == (0, "")
+    gone = shell('mkdir gone; cd gone; rmdir ../gone; "$0" check ls')
+    assert (gone.returncode, "no longer exists" in gone.stderr) == (1, True)

@@ -64,12 +64,7 @@ class Call(Entry):
 
     @property
     def _status(self) -> str:
-        result = self.result
-        if result is None:
-            return "running"
-        # A call that ran and failed may quote a runbook too, but after its own output.
-        held = result.runbooks and not result.changes and result.text.startswith("This call was not run")
-        return "held" if held and result.status == "error" else result.status
+        return self.result.status if self.result else "running"
 
     def draw(self, paint: Painter, width: int, expanded: bool) -> Lines:
         body = self._child_lines(paint, width - 4, expanded) + self._body(paint, width - 4, expanded)
