@@ -106,7 +106,6 @@ class Agents:
                 blank,
                 lambda call: self._run_call(call, f"agent:{spec.name}", names),
                 self.settings,
-                self._project.state,
                 running,
             )
             try:

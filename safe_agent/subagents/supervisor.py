@@ -10,7 +10,6 @@ from safe_agent.core.errors import ContextOverflow, UserError
 from safe_agent.core.messages import AssistantMessage, ModelRequest, ToolCall, ToolResult, UserMessage
 from safe_agent.core.protocols import Model
 from safe_agent.core.settings.agents import AgentSettings
-from safe_agent.core.state import State
 from safe_agent.core.text import count as counted
 from safe_agent.core.text import shorten
 from safe_agent.subagents.process import ChildProcess, child_process
@@ -28,12 +27,11 @@ class Supervisor:
         blank: ModelRequest,
         run_call: Callable[[ToolCall], Awaitable[ToolResult]],
         limits: AgentSettings,
-        state: State,
         running: Running,
     ) -> None:
         """`blank` is every request but for its messages."""
         self._model, self._blank, self._run_call = model, blank, run_call
-        self._limits, self._state, self._progress = limits, state, running.progress
+        self._limits, self._progress = limits, running.progress
         self._ids = (f"{running.plan.call.id}/{number}" for number in count(1))
         self._replies = 0
         self._overflowed = False
@@ -65,8 +63,6 @@ class Supervisor:
     async def _ask(self, ask: Ask) -> AssistantMessage | None:
         if self._replies >= self._limits.max_turns:
             raise self._out_of_turns()
-        if self._state.over_budget:
-            raise UserError("the session reached its cost limit (--max-cost).")
         self._progress(f"Thinking (reply {self._replies + 1} of at most {self._limits.max_turns})\n")
         try:
             reply = await self._model.complete(replace(self._blank, messages=ask.messages))

@@ -8,7 +8,7 @@ from safe_agent.core.events import TextDelta, TurnEnded
 from safe_agent.model.spending import OverBudget
 from tests.loopback_model import tool
 from tests.model.asking import CLAUDE, request
-from tests.support import until
+from tests.support import call, until
 
 
 def limited(client, dollars):
@@ -64,3 +64,12 @@ async def test_the_limit_ends_the_turn_and_outlasts_a_new_session(
         await submit(runtime, line)
     assert [event.status for event in listener.of(TurnEnded)] == ["limit", "limit"]
     assert len(server.requests) == 2
+
+
+async def test_the_limit_stops_a_child(start_runtime, server, shared_worker):
+    server.script = lambda request: tool("ls") | {"usage": {"input": 100_000}}
+    runtime = await start_runtime(server=server)
+    runtime.client.endpoints.use(runtime.client.endpoints.resolve(CLAUDE, server.url))
+    runtime.state.budget_usd = 0.5
+    result = await call(runtime, "run_subagent", agent="scout", task="Look")
+    assert "--max-cost" in result.text and len(server.requests) == 2

@@ -154,17 +154,6 @@ async def test_a_child_is_warned_of_its_last_turn_and_then_stopped(start_runtime
     assert "your last" in runtime.model.requests[-1].messages[-1].text
 
 
-async def test_the_sessions_cost_limit_stops_a_child(start_runtime):
-    def spend(request):
-        runtime.state.spent_usd += 0.6
-        return tool_call("ls")
-
-    runtime = await start_runtime(replies=[spend] * 9)
-    runtime.state.budget_usd = 1
-    result = await scout(runtime)
-    assert "--max-cost" in result.text and len(runtime.model.requests) == 2
-
-
 async def test_a_child_makes_room_when_the_window_overflows(root, start_runtime):
     write_files(root, {"long.txt": "some words on a line\n" * 900})
     runtime = await start_runtime(
