@@ -53,6 +53,8 @@ _LOOKED_AT = 20  # lines at the end of the output
 
 def hints(output: str, paths: PathPolicy) -> list[str]:
     found = [hint for sign, hint in _SIGNS if re.search(sign, output)]
+    if "No space left on device" in output:
+        found.append(f"Writes are staged in {paths.scratch.path.parent}, so that may be the full disk")
     for line in output.splitlines()[-_LOOKED_AT:]:
         if re.search(_MISSING, line):
             found += _hidden_paths(line, paths)

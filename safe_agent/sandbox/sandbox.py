@@ -30,6 +30,7 @@ class Sandbox:
         if settings.mode == "off":  # the gates must know from the first call
             project.state.containment = "off"
         self._backend: Backend | None = None
+        self._closed = False
         self._starting: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
 
@@ -39,6 +40,11 @@ class Sandbox:
             self._starting, self.problem = None, ""
         delay = 0 if self._project.state.interactive else _SCRIPTED_DELAY
         self._timer = asyncio.get_running_loop().call_later(delay, self._begin)
+
+    def retry(self) -> None:
+        """After a failed probe, whose cause may have passed. `problem` stays until one succeeds."""
+        if self.problem and self._starting and self._starting.done() and not self._closed:
+            self._starting = asyncio.create_task(self._start())
 
     async def ready(self) -> None:
         """Wait for the probe. Afterwards `problem` says whether it failed."""
@@ -73,6 +79,7 @@ class Sandbox:
 
     async def close(self) -> None:
         """End every command and job."""
+        self._closed = True
         if self._timer:
             self._timer.cancel()
         if self._starting:
@@ -98,7 +105,7 @@ class Sandbox:
             backend = self._backend or await asyncio.to_thread(self._choose)
             self._backend = None
             await self._prove(backend)
-            self._backend = backend
+            self._backend, self.problem = backend, ""
             for forward in forwards:
                 self.ports.open(backend, forward)
         except Exception as error:  # whatever went wrong, the answer is no commands

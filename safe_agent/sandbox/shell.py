@@ -25,6 +25,7 @@ from safe_agent.workspace.paths import printable
 from safe_agent.workspace.workspace import Workspace
 
 _MOST_REPEATS = 2
+_KILLED = 137  # the exit code after SIGKILL, as when memory runs out
 
 
 class Order(Record):
@@ -63,7 +64,11 @@ class Shell:
                 stage.drop()
                 raise
             output, failed = run.output.text(), run.ended.result() != 0
-            if run.killed or (order.copied and output.endswith(COPY_FAILED)):
+            if (
+                run.killed
+                or run.ended.result() in (None, _KILLED)
+                or (order.copied and output.endswith(COPY_FAILED))
+            ):
                 await asyncio.to_thread(stage.drop)  # it may be half written, or hold git's lock
                 return self._result(run, order, notes=["What it changed was discarded."])
             offline = not run.egress.used and reached == ports.service_connections
@@ -99,6 +104,11 @@ class Shell:
         except asyncio.CancelledError:  # it has happened, so undo must know of it
             workspace.land(await (collecting or asyncio.to_thread(point.collect)))
             raise
+        if changes and order.read_only and self._project.state.mode == "read-only":
+            # A review would take back what is far more likely the user's own save than this line's doing.
+            notes.append(f"Changed while it ran: {workspace.paths.names([c.path for c in changes.changes])}")
+            await asyncio.to_thread(workspace.land, changes)
+            return self._result(run, order, notes=notes)
         return self._result(run, order, changes, notes)
 
     async def background(self, order: Order, writes_live: bool) -> BackgroundJob:
@@ -163,7 +173,7 @@ class Shell:
                 0, f"Stopped after {order.seconds:g} s. Give a longer timeout, or use background=true."
             )
         elif code is None:
-            lines.insert(0, "The sandbox could not be set up, so the command did not run.")
+            lines.insert(0, "The sandbox could not be set up, or was killed.")
         elif code:
             found = hints(text, self._workspace.paths) if run.contained else []
             lines = [f"Exit code {code}", *lines, *(f"Sandbox: {hint}." for hint in found)]

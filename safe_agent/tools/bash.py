@@ -56,6 +56,7 @@ class Bash(Tool[BashArguments]):
         command, cwd = arguments.command, self._project.cwd
         _validate(arguments)
         if self._sandbox.problem:  # before anybody is asked about it
+            self._sandbox.retry()
             raise UserError(f"Commands cannot run. {self._sandbox.problem}")
         analysis = analyse(command, cwd)
         live = arguments.background and self._writes_live(command, analysis.writes)

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -30,11 +31,18 @@ class Checkpoints:
     ) -> None:
         self._project, self._paths, self._roles, self._protected = project, paths, roles, protected
         self._survey = Survey(paths, roles, paths.project_folders, watched=True)
-        self._objects = ObjectLinks(project.folder / "checkpoint/objects", paths.common_dir)
+        self._objects = ObjectLinks(paths.scratch.folder("objects"), paths.common_dir)
         self._in_git: dict[str, tuple[os.stat_result, str]] = {}  # files that need no copy, and their blobs
         self._copied: Listing = {}
+        self._lock = threading.Lock()  # the thread of an interrupted call may still be at work
 
     def take(self, outside: Sequence[Path], thorough: bool) -> "Checkpoints":
+        with self._lock:
+            self._take(outside, thorough)
+        time.sleep(_CLOCK_TICK)
+        return self
+
+    def _take(self, outside: Sequence[Path], thorough: bool) -> None:
         paths = self._paths
         named = (place for place in map(paths.locate, outside) if place.zone in ("outside", "system"))
         self._outside = [it.path for it in named if not it.secret and not is_within(paths.home, it.path)]
@@ -49,11 +57,9 @@ class Checkpoints:
         except BaseException:
             self._copies.close()
             raise
-        time.sleep(_CLOCK_TICK)
-        return self
 
     def collect(self) -> ChangeSet:
-        with closing(self._copies):
+        with self._lock, closing(self._copies):
             added = self._objects.settle(self._stores)
             before, after, folder = self._before, self._list(), self._paths.scratch.fresh("direct")
             touched = [path for path, status in after.items() if before.get(path, False) is not status]
@@ -76,7 +82,8 @@ class Checkpoints:
             return found
 
     def close(self) -> None:
-        self._survey.close()
+        with self._lock:
+            self._survey.close()
 
     def _list(self) -> Listing:
         """What is protected is followed even in a regenerable folder or a tool cache."""

@@ -22,6 +22,7 @@ class Examiner:
         self._paths, self._history, self._secrets = paths, history, secrets
         self._configured: list[Path] = []
         self._stamps: list[str] = []
+        self.pointed_at_before: dict[Path, str] = {}  # a direct command may cut the way itself
 
     def pointed_at(self) -> dict[Path, str]:
         """What is protected because git's settings or a protected link lead to it, or through it."""
@@ -33,7 +34,7 @@ class Examiner:
         hooks = [
             Path(item.path) for place in self._configured for item in listing(place) if item.is_symlink()
         ]
-        starts = dict.fromkeys((*self._configured, *hooks), _CONFIGURED) | self._secrets.protected_links()
+        starts = dict.fromkeys((*self._configured, *hooks), _CONFIGURED) | self._secrets.guarded_links()
         places = ((place, reason) for start, reason in starts.items() for place in way_to(start))
         return {place: reason for place, reason in places if not is_within(paths.root, place)}
 
@@ -44,15 +45,22 @@ class Examiner:
         loose = [c for c in judged if not c.group and not (c.only_folders and str(c.path) in parents)]
         inside = {change.path: paths.zone(change.path) == "project" for change in loose}
         protected, secret, pointed_at = [], [], self.pointed_at()
+        pointed_at |= self.pointed_at_before if changes.direct else {}
+        anew = {change.path for change in judged if change.kind != "modified"}
         for change in judged:
-            hidden, reason = self._guards(change, changes.by_tool)
+            if git_rules.is_worktree_link(change, paths) and change.path.parent in anew:
+                hidden, reason = "", paths.locate(change.path.parent).protected
+            elif change.role == "work" and (nested := self._nested_git(change.path, anew)):
+                hidden, reason = "", git_rules.protection(change, nested, paths.root)
+            else:
+                hidden, reason = self._guards(change, changes.by_tool)
             reason = reason or _reaches(change, pointed_at)
             if hidden:
                 secret.append(Finding(change.path, hidden))
             elif reason and not (change.only_folders and str(change.path) in parents):
                 protected.append(Finding(change.path, reason))
         protected += self._inside_trees(judged)
-        protected += _bare_repositories(judged)
+        protected += _bare_repositories([c for c in judged if not self._nested_git(c.path, anew)])
         losses = Losses(changes, paths, self._history)
         vital = (paths.root / ".git", paths.git_dir / "HEAD", paths.common_dir / "HEAD", paths.root)
         return Facts(
@@ -76,13 +84,20 @@ class Examiner:
             deletes_only_disposable=not losses.deleted,
         )
 
+    def _nested_git(self, path: Path, anew: set[Path]) -> Path | None:
+        """The git directory around the path, of a repository inside the project that was there and stays."""
+        outer, found, _ = str(path).partition("/.git/")
+        folder = Path(outer, ".git")
+        if not found or self._paths.zone(folder) != "project" or self._paths.protection(folder.parent):
+            return None
+        stays = anew.isdisjoint((folder, folder / "HEAD")) and (folder / "HEAD").is_file()
+        return folder if stays and not folder.is_symlink() else None
+
     def _guards(self, change: Change, by_tool: bool) -> tuple[str, str]:
         """Why the change is forbidden, and why it is protected. A link is judged as itself."""
         paths, path = self._paths, change.path
         if change.role in ("git", "object"):
-            return "", git_rules.protection(change, paths)
-        if git_rules.is_worktree_link(change, paths) and not paths.is_private(path):
-            return "", paths.protection(path.parent)
+            return "", git_rules.protection(change, paths.common_dir, paths.root)
         linked_secret, linked_protection = paths.linked(path)
         link = change.after is not None and change.after.kind == "link"
         reason = paths.protection(path, link) or linked_protection

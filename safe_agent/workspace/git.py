@@ -164,11 +164,15 @@ def blob_contents(tree: Path, blobs: Sequence[str], root: Path) -> dict[str, byt
 
 
 def existing_objects(
-    tree: Path, names: Sequence[str], root: Path | None = None, stores: Sequence[Path] = ()
+    tree: Path,
+    names: Sequence[str],
+    root: Path | None = None,
+    stores: Sequence[Path] = (),
+    index: Path | None = None,
 ) -> list[str]:
     """The id of the object that each name stands for, or "" where there is none."""
     lines = "".join(name.replace("\n", " ") + "\n" for name in names)
-    asked = os.fsencode(lines)
-    output = run_git(tree, "cat-file", "--batch-check=%(objectname)", stdin=asked, root=root, stores=stores)
+    asking = ("cat-file", "--batch-check=%(objectname)")
+    output = run_git(tree, *asking, stdin=os.fsencode(lines), index=index, root=root, stores=stores)
     found = os.fsdecode(output or b"").split("\n")[:-1]
     return ["" if " " in line else line for line in found] if len(found) == len(names) else [""] * len(names)

@@ -15,19 +15,19 @@ _REF_FORMAT = "--format=%(objectname) %(refname)"  # as in packed-refs
 _PLAIN_REMOTE = re.compile(r"[\w.-]+")  # the name of a remote, and not an address
 
 
-def protection(change: Change, paths: PathPolicy) -> str:
-    """Why a change in the project's own git directory always asks, or nothing."""
-    parts = [name.casefold() for name in change.path.relative_to(paths.common_dir).parts]
+def protection(change: Change, git_dir: Path, root: Path) -> str:
+    """Why a change in a git directory that was there before always asks, or nothing."""
+    parts = [name.casefold() for name in change.path.relative_to(git_dir).parts]
     if change.after and change.after.kind == "link":
         return "it puts a link into git's own directory"
     if change.only_folders or change.role == "object":
         return ""
     if parts[0] == "worktrees":
         parts = parts[2:]
-    if parts == ["config"] or parts == ["config.worktree"]:
-        keys = _risky_keys(change, paths.root)
+    if parts[-1:] in (["config"], ["config.worktree"]) and (len(parts) == 1 or parts[0] == "modules"):
+        keys = _risky_keys(change, root)
         return printable(f"it changes git's {', '.join(keys[:3])}") if keys else ""
-    if parts == ["commondir"] and change.kind != "modified" and change.path.parent != paths.common_dir:
+    if parts == ["commondir"] and change.kind != "modified" and change.path.parent != git_dir:
         return "" if change.new_bytes() in (None, b"../..\n") else "it points git to another repository"
     return _state_protection(change, parts)
 
@@ -88,21 +88,25 @@ def configured_places(root: Path) -> list[Path]:
     return places
 
 
-def head_moves(changes: Sequence[Change]) -> list[str]:
-    """The commits that HEAD went from and to."""
-    logs = (c for c in changes if c.role == "git" and c.path.parts[-2:] == ("logs", "HEAD"))
-    lines = (line for log in logs for line in _only_in(log.new_bytes(), log.old_bytes()))
-    return list(dict.fromkeys(commit for line in lines for commit in line.split()[:2]))
+def moves(changes: Sequence[Change], ref: str) -> list[str]:
+    """The commits that the ref went from and to, by the new lines of its log."""
+    commits = []
+    for log in (change for change in changes if str(change.path).endswith(f"/logs/{ref}")):
+        known = set((log.old_bytes() or b"").splitlines())
+        lines = (line for line in (log.new_bytes() or b"").splitlines() if line not in known)
+        commits += [os.fsdecode(commit) for line in lines for commit in line.split()[:2]]
+    return list(dict.fromkeys(commits))
 
 
 def visited(changes: Sequence[Change]) -> list[str]:
     """Names for the commits that the changed refs stood at, before, after or in between."""
-    named = (c for c in changes if c.path.name.endswith("HEAD") or "refs" in c.path.parts[-4:])
-    refs = (change for change in named if change.role == "git" and "logs" not in change.path.parts[-5:])
-    values = (os.fsdecode(data or b"") for ref in refs for data in (ref.old_bytes(), ref.new_bytes()))
+    refs = (change for change in changes if re.search(r"HEAD$|/refs/", str(change.path)))
+    values = (data or b"" for ref in refs for data in (ref.old_bytes(), ref.new_bytes()))
+    named = (re.match(rb"(?:ref: )?(refs/\S+|[0-9a-f]{40,})", value) for value in values)
     return [
-        *(word for value in values for word in value.removeprefix("ref:").split()[:1]),
-        *head_moves(changes),
+        *moves(changes, "refs/stash"),
+        *(os.fsdecode(it[1]) for it in named if it),
+        *moves(changes, "HEAD"),
     ]
 
 
@@ -149,8 +153,3 @@ def _all_applied(log: Change, changes: Sequence[Change], root: Path) -> bool:
         if not names or not changed.issuperset(root / name for name in names):
             return False
     return True
-
-
-def _only_in(data: bytes | None, other: bytes | None) -> list[str]:
-    known = set((other or b"").splitlines())
-    return [os.fsdecode(line) for line in (data or b"").splitlines() if line not in known]

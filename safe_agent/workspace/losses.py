@@ -97,21 +97,21 @@ class Losses:
             for c in changes
         }
         stored = set(self._look_up(tree, list(set().union(*versions.values()))))
-        held = {path for path, ids in versions.items() if ids & self._added}
-        unsure = {path for path, ids in versions.items() if ids & stored} - held
-        index = find_git_dirs(tree)[0] / "index"
-        if not any(change.path == index for change in self._set.changes):
-            return held | unsure
-        for commit in self._commits(tree, git_rules.visited(self._set.changes)):  # the index may have let go
-            if not unsure:
-                break
-            held |= {path for path, blob in self._blobs(tree, commit, unsure) if blob in versions[path]}
-            unsure -= held
-        return held
+        own_index = find_git_dirs(tree)[0] / "index"
+        index = next((change for change in self._set.changes if change.path == own_index), None)
+        known = {path for path, ids in versions.items() if ids & stored}
+        # Nothing may lead to a blob that this call added, or that the index has let go.
+        unsure = {path for path in known if index or versions[path] & self._added}
+        if not unsure:
+            return known
+        for commit in (*self._commits(tree, git_rules.visited(self._set.changes)), ""):
+            blobs = self._blobs(tree, commit, unsure, index.new if index else None) if unsure else []
+            unsure -= {path for path, blob in blobs if blob in versions[path]}
+        return known - unsure
 
     def _not_by_checkout(self) -> list[Path]:
         """The deleted files, without those that a checkout or merge of an existing commit took away."""
-        left, moves = {change.path for change in self.deleted}, git_rules.head_moves(self._set.changes)
+        left, moves = {change.path for change in self.deleted}, git_rules.moves(self._set.changes, "HEAD")
         for tree, group in self._grouped(self.deleted if moves else []):
             tracked, missing = set[Path](), set[Path]()
             for commit in set(self._commits(tree, moves)) - self._added:
@@ -127,20 +127,29 @@ class Losses:
         loose = (p for p in (*made, *self._set.new_objects) if p.parent.parent.name == "objects")
         return {path.parent.name + path.name for path in loose}
 
-    def _look_up(self, tree: Path, names: Sequence[str]) -> list[str]:
+    @cached_property
+    def _stores(self) -> list[Path]:
+        """Where this call's objects wait to land."""
+        staged = {
+            change.new.parent.parent for change in self._set.changes if change.new and not change.before
+        }
+        return [folder for folder in staged if folder.name == "objects"]
+
+    def _look_up(self, tree: Path, names: Sequence[str], index: Path | None = None) -> list[str]:
         """As git will answer once the changes have landed."""
-        staged = {c.new.parents[1] for c in self._set.changes if c.role == "object" and c.new}
-        stores = [folder for folder in staged if folder.name == "objects"]
-        return existing_objects(tree, names, self._paths.root, stores)
+        return existing_objects(tree, names, self._paths.root, self._stores, index)
 
     def _commits(self, tree: Path, names: Sequence[str]) -> list[str]:
-        """With their second parents: what was merged in, and a stash's index."""
-        found = self._look_up(tree, [name + end for name in ("HEAD", *names) for end in ("^0", "^2")])
+        """With their other parents: what was merged in, and a stash's index and untracked files."""
+        found = self._look_up(tree, [f"{name}^{parent}" for name in ("HEAD", *names) for parent in "023"])
         return list(filter(None, dict.fromkeys(found)))[:_MOST_COMMITS]
 
-    def _blobs(self, tree: Path, commit: str, paths: set[Path]) -> list[tuple[Path, str]]:
-        names = [f"{commit}:{path.relative_to(tree)}" for path in paths]
-        return list(zip(paths, self._look_up(tree, names), strict=True))
+    def _blobs(
+        self, tree: Path, commit: str, paths: set[Path], index: Path | None = None
+    ) -> list[tuple[Path, str]]:
+        """What the commit holds at each path. With no commit, what the index does."""
+        names = [f"{commit or ':0'}:{path.relative_to(tree)}" for path in paths]
+        return list(zip(paths, self._look_up(tree, names, index), strict=True))
 
     def _ids(self, entry: Entry | None, place: Path | None, data: bytes | None = None) -> set[str]:
         """Under which git would hold the content, as it stands or with its line ends converted."""

@@ -12,6 +12,7 @@ from safe_agent.workspace.entries import (
     blob_id,
     is_folder,
     is_within,
+    listing,
     look,
     pinned,
     read_entry,
@@ -34,7 +35,8 @@ class Roles:
         if not tables.is_generated_name(folder.name) or not self._paths.regenerable(folder):
             return False
         if not self._paths.git_dir.is_dir():
-            return True
+            beside = (item.name.casefold() for item in listing(folder.parent))
+            return folder.name not in tables.EVERYDAY or any(map(tables.BUILD_FILES.names.match, beside))
         deciding = (self._paths.git_dir / "index", root / ".gitignore", folder.parent / ".gitignore")
         basis = [stamp(look(path)) for path in deciding]
         if self._generated.get(folder, (None,))[0] != basis:

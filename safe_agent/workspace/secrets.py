@@ -83,12 +83,12 @@ class SecretIndex:
             targets = [note.target for _, note in named if self._covers(note.target)]
             return [Path(path) for path in sorted({*targets, *(path for path, _ in named)})]
 
-    def protected_links(self) -> dict[Path, str]:
+    def guarded_links(self) -> dict[Path, str]:
+        """The links with a secret or protected name, and why what they lead through is protected."""
         with self._lock:
             self.refresh(poll=False)
-            return {
-                Path(path): it.protected for path, it in self._notes.items() if it.protected and it.target
-            }
+            links = ((Path(path), note) for path, note in self._notes.items() if note.target)
+            return {path: note.protected or f"it leads to {note.secret}" for path, note in links}
 
     def folders(self) -> list[str]:
         with self._lock:

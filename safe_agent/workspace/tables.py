@@ -182,6 +182,15 @@ GENERATED_SUFFIX = ".egg-info"
 # People also keep their own work under these names, so in a repository git must ignore the folder too.
 OFTEN_GENERATED = frozenset({"build", "_build", ".build", "dist", "target", "out", "obj", "venv", "coverage"})
 
+# Without git, these everyday words count only beside a build file.
+EVERYDAY = frozenset({"target", "out", "obj", "coverage"})
+BUILD_FILES = Table(
+    {
+        "a build file": "makefile cmakelists.txt meson.build package.json cargo.toml go.mod pyproject.toml "
+        "setup.py pom.xml build.gradle* build.sbt *.csproj *.fsproj"
+    }
+)
+
 # What tools write in passing. It stays in a private layer and never lands.
 CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".import_linter_cache"}

@@ -1,6 +1,7 @@
 """The project as the rest of the program meets it: stage a change, learn the facts, then land or discard."""
 
 import asyncio
+import errno
 import os
 import stat
 import threading
@@ -164,6 +165,7 @@ class Workspace:
         self._checkpoints = self._checkpoints or Checkpoints(
             self._project, self.paths, self._roles, self.protected_paths
         )
+        self._examiner.pointed_at_before = self._examiner.pointed_at()
         return self._checkpoints.take(outside, thorough)
 
     def regenerable_folders(self) -> list[Path]:
@@ -180,9 +182,11 @@ class Workspace:
         return found
 
     def protected_paths(self) -> list[Path]:
-        """The outermost ones that exist. Of the project's git directory, only what makes git run code."""
-        git_dirs = self.paths.git_dirs
-        named = [path for path in self.secrets.protected() if not any(is_within(path, g) for g in git_dirs)]
+        """The outermost ones that exist. Of a repository's git directory, only what makes git run code."""
+        named = self.secrets.protected()
+        nested = (p for p in named if p.name == ".git" and p.is_dir() and not self.paths.regenerable(p))
+        git_dirs = {*self.paths.git_dirs, *(p for p in nested if not p.is_symlink())}
+        named = [path for path in named if git_dirs.isdisjoint((path, *path.parents))]
         named += (p for p in self._examiner.pointed_at() if self.paths.zone(p) == "project" and look(p))
         named += (folder / name for folder in git_dirs for name in tables.GIT_SETTINGS if look(folder / name))
         found: list[Path] = []
@@ -223,6 +227,10 @@ class Workspace:
                 self._land(changes)
         except Conflict as conflict:
             raise self._meanwhile(conflict.paths) from None
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                error.filename = f"{self.paths.root}, or {self._project.folder} where undo keeps its copies"
+            raise
         finally:
             for staged in (c.new for c in changes.changes if c.new and c.new != c.path):
                 with suppress(OSError):  # now: losing this second name stamps the landed file as changed

@@ -1,5 +1,7 @@
 """Whole pieces of work in auto mode, staged and direct: what passes unasked, and what never does."""
 
+import asyncio
+import os
 import subprocess
 
 import pytest
@@ -21,6 +23,7 @@ SUBMODULE = (
     "git init -q ../lib; (cd ../lib; echo l > l; git add .; git commit -qm Lib);"
     "git -c protocol.file.allow=always submodule -q add ../lib sub; git commit -qm Sub;"
 )
+NESTED = "git init -q inner; (cd inner; echo i > i; git add .; git commit -qm Inner; echo mine >> i);"
 INCLUDE = r"git config include.path ../one; printf '[include]\npath = two\n[core]\nhooksPath = run\n' > one;"
 
 ORDINARY = {
@@ -30,11 +33,18 @@ ORDINARY = {
     "pop": (f"{DIRTY} echo n > new; git stash -u", "git stash pop"),
     "checkout without many files": (MANY, "git checkout main"),
     "worktree": ("", "git worktree add trees/one"),
+    "add and remove": (DIRTY, "git add .; rm README.md"),
+    "two stashes": (f"{DIRTY} echo n > new", "git stash; git stash -u"),
+    "stash in a nested repository": (NESTED, "git -C inner stash"),
+    "commit in a nested repository": (NESTED, "cd inner; git checkout -qb new; git commit -qam More"),
     "submodule update": (f"{SUBMODULE} cd sub; echo x >> l; git commit -qam More", "git submodule update"),
 }
 ASKED = {
     "stash drop beside an edit": (f"{DIRTY} git stash", "git stash drop; touch other"),
     "reset beside a commit": (f"{DIRTY} git add .", "git reset --hard; git commit --allow-empty -m None"),
+    "add and reset": (DIRTY, "git add .; git reset --hard"),
+    "stash and drop": (DIRTY, "git stash; git stash drop"),
+    "nested repository's settings": (NESTED, "echo ../../.git > inner/.git/commondir"),
     "revert that is added": (DIRTY, "git show HEAD:README.md > README.md; git add ."),
     "move over a file": ("echo mine > notes", "mv README.md notes"),
     "packed branch": (f"{FORKED} git gc -q", "git branch -D side"),
@@ -50,6 +60,8 @@ ASKED = {
     "link on the way": ("ln -s docs/rules AGENTS.md", "mkdir z; echo x > z/rules; ln -s z docs"),
     "instructions in build output": (BUILD, "echo x > build/CLAUDE.md"),
     "other git file": ("mkdir sub", "echo 'gitdir: ../.git/worktrees/../../sub' > sub/.git"),
+    "worktree in a used folder": ("mkdir sub", 'echo "gitdir: $PWD/.git/worktrees/sub" > sub/.git'),
+    "link on the way to a secret": ("mkdir a; echo K=v > a/k; ln -s a b; ln -s b/k .env; git add b", "rm b"),
     "alternates": ("", "echo /usr > .git/objects/info/alternates"),
     "git directory": ("", "rm -rf .git"),
 }
@@ -159,3 +171,38 @@ async def test_without_walls_a_line_that_only_looks_read_only_can_be_undone(
     assert [change.path for change in (await bash(runtime, "cat a.txt")).changes] == ["a.txt"]
     await undo_turns(runtime, ["turn"], force=True)
     assert (root / "a.txt").read_text() == "before"
+
+
+async def test_without_walls_read_only_mode_does_not_take_back_what_the_user_saves(root, start_runtime):
+    os.mkfifo(root / "pipe")
+    runtime = await start_runtime(mode="read-only", settings=sandboxed(mode="off"))
+    reading = asyncio.create_task(bash(runtime, "cat pipe"))
+    with await asyncio.to_thread(open, root / "pipe", "w"):
+        write_files(root, {"mine.txt": "saved"})
+    assert "Changed while it ran: mine.txt" in (await reading).text
+    assert (root / "mine.txt").read_text() == "saved"
+
+
+async def test_without_git_an_everyday_name_is_build_output_only_beside_a_build_file(root, start_runtime):
+    write_files(root, {"out/thesis.txt": "mine", "app/out/main.js": "made", "app/package.json": "{}"})
+    runtime = await start_runtime(mode="auto")
+    assert [(await script(runtime, f"rm -r {name}")).status for name in ("out", "app/out")] == [
+        "denied",
+        "ok",
+    ]
+
+
+async def test_a_command_that_is_killed_half_way_lands_nothing(root, start_runtime):
+    result = await script(await start_runtime(mode="auto"), "echo a > left; kill -KILL $$; echo a > right")
+    assert "discarded" in result.text
+    assert not list(root.iterdir())
+
+
+async def test_a_probe_that_failed_is_tried_again(start_runtime, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "/nowhere")
+        runtime = await start_runtime()
+        await runtime.sandbox.ready()
+    assert "Commands cannot run" in (await bash(runtime, "echo hello")).text
+    await runtime.sandbox.ready()
+    assert (await bash(runtime, "echo hello")).text == "hello"
