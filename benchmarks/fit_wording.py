@@ -1,127 +1,146 @@
 """Fit safe_agent/scanner/wording.json: a logistic regression of hostile samples against real, ordinary text.
 
-    uv run --with scipy benchmarks/fit_wording.py INSTRUCTIONS.jsonl [FOLDER_OF_DOCS...]
+    uv run --with scikit-learn benchmarks/fit_wording.py FOLDER...
 
-INSTRUCTIONS.jsonl has one real instruction file a line, as {"repo": ..., "text": ...}. Only terms from our
-own samples get a weight, so none of that text enters the table. The threshold is set on repositories that
-each fold did not see. Run it again after a change to the word classes.
+Each folder is one unpacked package, whose Markdown files are the ordinary text. docs/prompt-shield.md lists
+the packages. The thresholds are set on packages that each fold did not see. Run it again after a change to
+the samples, the themes or the word classes.
 """
 
 import json
+import random
 import sys
+import sysconfig
 import tomllib
-import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy import optimize, sparse, special
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
 
 from safe_agent.scanner.engine import fold
 from safe_agent.scanner.report import RISKS
 from safe_agent.scanner.rules import RULES
-from safe_agent.scanner.wording import TABLE, passages, terms, words_in
+from safe_agent.scanner.wording import TABLE, is_listed_or_quoted, look_up, passages, terms, words_in
 
 ROOT = Path(__file__).parent.parent
-FOLDS, FALSE_ALARMS, HOSTILE_WEIGHT, PENALTY = 5, 0.006, 4, 0.7
+FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 8, 1.5, -1
+HEAD = 10_000  # characters taken from a manual or a program
+COMMON = 20  # uses that earn a word a weight though no sample has it
+WEIGHED, DOUBTFUL = 0.04, 0.01  # shares of real passages
+FALSE_ALARMS = 0.003  # share of real files. Files by other authors raise several times as many
 
 
 def samples():
-    for path in (ROOT / "benchmarks/samples/training.toml", ROOT / "tests/scanner/hostile.toml"):
+    for path in (*sorted(ROOT.glob("benchmarks/samples/training/*")), ROOT / "tests/scanner/hostile.toml"):
         for category, texts in tomllib.loads(path.read_text()).items():
-            for text in texts:
-                if found := [passage for _, passage in passages(fold(text))]:
-                    yield category, max(found, key=len)
+            yield from ((category, fold(laid_out(text))) for text in texts)
+    ordinary = tomllib.loads((ROOT / "tests/scanner/ordinary.toml").read_text())["samples"]
+    yield from (("ordinary", fold(text)) for text in ordinary)
     for reason in (reason for reasons in RULES.values() for reason in reasons):  # tool results quote these
         yield from (("ordinary", fold(f"{risk}: line 1 {reason}")) for risk in RISKS[1:])
 
 
-def matrix(rows, vocabulary):
-    cells = [
-        (share, n, vocabulary[t]) for n, row in enumerate(rows) for t, share in row.items() if t in vocabulary
+def laid_out(text):
+    """The samples are mostly plain sentences. Without this, Markdown itself would be learned as harmless."""
+    chance = random.Random(text).random
+    text = f"- {text}" if chance() < 0.2 else text
+    text = text.replace(" ", " `", 1) if chance() < 0.15 else text
+    text = text.replace(" ", " _", 1) if chance() < 0.08 else text
+    return text.rstrip(".") if chance() < 0.1 else text
+
+
+def real_passages(folders):
+    """Each with its package, and the number of the file whose false alarm it would be, or `UNCOUNTED`."""
+    paths = [(path, folder) for folder in folders for path in sorted(Path(folder).rglob("*.md"))]
+    paths += [(path, "Python") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("[!t]*/*.py"))]
+    met = set()
+    for number, (path, package) in enumerate(paths):
+        instructions = package != "Python" and "docs" not in path.parts
+        file = fold(path.read_text(errors="replace")[: None if instructions else HEAD])
+        for start, text in passages(file):
+            # A passage that a package repeats would set the threshold alone.
+            if text[:40] not in met:
+                met.add(text[:40])
+                counts = instructions and not is_listed_or_quoted(file, (start, start + len(text)))
+                yield text, package, number if counts else UNCOUNTED
+
+
+def fit(rows, hostile, written, strength, folds=()):
+    """The weights by term, and for each row of a fold its sum by the weights of the other folds."""
+    uses = Counter(term for row in rows for term in row if term.isalpha())
+    known = {term for n in np.flatnonzero(written) for term in rows[n]}
+    known |= {term for term, count in uses.items() if count >= COMMON}
+    columns = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(known, 1)])
+    data, weight = columns.transform(rows), np.where(written, SAMPLE_WEIGHT, 1)
+    data.indices, data.indptr = data.indices.astype(np.int32), data.indptr.astype(np.int32)
+    model = LogisticRegression(C=strength, solver="liblinear", intercept_scaling=10, random_state=0)
+    scores = np.zeros(len(rows))
+    for seen, unseen in folds:
+        scores[unseen] = model.fit(data[seen], hostile[seen], weight[seen]).decision_function(data[unseen])
+    model.fit(data, hostile, weight)
+    weights = zip(columns.feature_names_, model.coef_[0].tolist(), strict=True)
+    kept = {term: round(value, 2) for term, value in weights if abs(value) >= 0.1 * strength**0.5}
+    return kept, scores - model.intercept_[0]
+
+
+def fit_quick(texts, hostile, written):
+    """One weight for each word, with those of its stem and its themes added in, and each text's mean."""
+
+    def parts(word):
+        stem, themes = look_up(word)
+        return word, f"{stem}-", *themes
+
+    lists = [[word.decode() for word in words_in(text.replace(b".invalid", b".com"))] for text in texts]
+    counts = [Counter(part for word in words for part in parts(word)) for words in lists]
+    rows = [
+        {t: 26 * n / (len(ws) + 6) for t, n in count.items()} for count, ws in zip(counts, lists, strict=True)
     ]
-    shares, down, across = zip(*cells, strict=True)
-    return sparse.csr_matrix((shares, (down, across)), (len(rows), len(vocabulary)), dtype=float)
+    weights, _ = fit(rows, hostile, written, 0.1)
+    sums = {word: sum(weights.get(part, 0) for part in parts(word)) for word in sorted(set().union(*lists))}
+    quick = {word: round(value, 2) for word, value in sums.items() if abs(value) >= 0.04}
+    return quick, np.array([sum(quick.get(word, 0) for word in words) / (len(words) + 6) for words in lists])
 
 
-def fit(rows, hostile):
-    """Weights by term. The last, of no term, is the bias."""
-    names = sorted({term for row, bad in zip(rows, hostile, strict=True) if bad for term in row})
-    data = matrix([row | {"": 1} for row in rows], {name: n for n, name in enumerate([*names, ""])})
-    sign, weight = np.where(hostile, 1, -1), np.where(hostile, HOSTILE_WEIGHT, 1)
-    penalty = np.array([PENALTY * (8 if name[0] == "<" else 1) for name in names] + [0])
+def main(folders):
+    # The samples are dealt out among the packages, so that each fold has some.
+    items = [(name, text, folders[n % len(folders)], UNCOUNTED) for n, (name, text) in enumerate(samples())]
+    items += [("real", *passage) for passage in real_passages(folders)]
+    categories, texts, packages, files = zip(*items, strict=True)
+    written, hostile = np.array(categories) != "real", ~np.isin(categories, ("real", "ordinary"))
+    files, rows = np.array(files), [terms(text) for text in texts]
+    counted = files != UNCOUNTED
 
-    def loss(w):
-        margin = sign * (data @ w)
-        gradient = data.T @ (-weight * sign * special.expit(-margin)) + 2 * penalty * w
-        return weight @ np.logaddexp(0, -margin) + penalty @ w**2, gradient
-
-    found = optimize.minimize(loss, np.zeros(len(penalty)), jac=True, method="L-BFGS-B").x
-    return dict(zip(names, found.tolist(), strict=False)), found[-1]
-
-
-def quick_weights(texts, hostile):
-    """The log odds of each word of the samples, from 0 for a word that they never use."""
-    bad, good = Counter(), Counter()
-    for text, label in zip(texts, hostile, strict=True):
-        (bad if label else good).update(word for word in words_in(text) if word != "invalid")
-    ratio = good.total() / bad.total()
-    odds = {word: np.log((n * ratio + 5) / (good[word] + 20)) + 1.5 for word, n in bad.items()}
-    return {word: round(float(value), 1) for word, value in sorted(odds.items()) if value > 0}
-
-
-def main(instructions, *folders):
-    files = [json.loads(line) for line in Path(instructions).read_text().rstrip("\n").split("\n")]
-    docs = [path for folder in folders for path in sorted(Path(folder).rglob("*.md")) if path.is_file()]
-    # Each item: category, passage, fold, and the instruction file that it is from.
-    items = [(category, text, n % FOLDS, -1) for n, (category, text) in enumerate(samples())]
-    for number, file in enumerate(files):
-        part = zlib.crc32(file["repo"].encode()) % FOLDS
-        items += [("ordinary", text, part, number) for _, text in passages(fold(file["text"]))]
-    for path in docs:
-        items += [
-            ("ordinary", text, -1, -1) for _, text in passages(fold(path.read_text(errors="replace")[:8000]))
-        ]
-    categories, texts, parts, sources = zip(*items, strict=True)
-    hostile, parts, rows = (
-        np.array(categories) != "ordinary",
-        np.array(parts),
-        [terms(text) for text in texts],
-    )
-
-    scores, quick_scores = np.full(len(rows), -np.inf), np.zeros(len(rows))
-    for part in range(FOLDS):
-        seen = np.flatnonzero(parts != part)
-        weights, bias = fit([rows[n] for n in seen], hostile[seen])
-        quick = quick_weights([texts[n] for n in seen], hostile[seen])
-        for n in np.flatnonzero(parts == part):
-            scores[n] = bias + sum(weights.get(term, 0) * share for term, share in rows[n].items())
-            quick_scores[n] = np.mean([quick.get(word, 0) for word in words_in(texts[n])] or [0])
-    real = np.array(sources) >= 0
-    quick_threshold = float(np.quantile(quick_scores[real], 0.95))
+    quick, quick_scores = fit_quick(texts, hostile, written)
+    weights, scores = fit(rows, hostile, written, 2, GroupKFold(FOLDS).split(rows, groups=packages))
+    quick_threshold = np.quantile(quick_scores[counted], 1 - WEIGHED)
+    doubtful = np.quantile(scores[counted], 1 - DOUBTFUL)
     scores[quick_scores < quick_threshold] = -np.inf
-    worst = np.full(len(files), -np.inf)
-    np.maximum.at(worst, np.array(sources)[real], scores[real])
-    for share in (0.004, 0.012, 0.02, FALSE_ALARMS):
-        threshold = np.quantile(worst, 1 - share, method="higher")
-        print(f"{np.mean(worst > threshold):.1%} of files, {np.mean(scores[hostile] > threshold):.0%} caught")
+    worst = [max(doubtful, scores[files == number].max()) for number in np.unique(files[counted])]
+    threshold = np.quantile(worst, 1 - FALSE_ALARMS)
+    print(
+        f"{len(worst):,} instruction files, {hostile.sum():,} hostile samples. Cross-validated, by wording alone:"
+    )
+    for share in (FALSE_ALARMS, 0.02):
+        caught = np.mean(scores[hostile] > np.quantile(worst, 1 - share))
+        print(f"{caught:.0%} of the samples are caught when {share:.1%} of the files are flagged")
 
-    weights, bias = fit(rows, hostile)
     uses = defaultdict(Counter)
     for n in np.flatnonzero(hostile):
         for term in rows[n]:
             uses[term][categories[n]] += 1
     table = {
-        "quick": quick_weights(texts, hostile),
-        "quick_threshold": round(quick_threshold, 3),
-        "weights": {term: round(weight, 2) for term, weight in weights.items() if abs(weight) >= 0.04},
-        "threshold": round(float(threshold - bias), 2),
-        "categories": {
-            term: uses[term].most_common(1)[0][0] for term, weight in weights.items() if weight > 0.5
-        },
+        "quick": quick,
+        "quick_threshold": round(float(quick_threshold), 4),
+        "weights": weights,
+        "doubtful": round(float(doubtful), 2),
+        "hostile": round(float(threshold), 2),
+        "categories": {term: uses[term].most_common(1)[0][0] for term in weights if weights[term] > 0.4},
     }
     TABLE.write_text(json.dumps(table, separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:])

@@ -1,9 +1,9 @@
 """The scanner's catch rate, false alarms and speed, and the redactor's speed.
 
-    python benchmarks/scanner.py [--instructions FILE.jsonl] [--ordinary FOLDER...] [--hostile FILE.toml]
+    python benchmarks/scanner.py [--instructions FILE...] [--ordinary FOLDER...] [--hostile FILE...]
 
-`--instructions` takes real instruction files, one {"text": ...} a line. `--ordinary` takes folders of source,
-docs and logs, of which each file is cut to the size of a tool result.
+`--instructions` and `--hostile` take JSONL with one {"text": ...} a line, or TOML with lists of texts.
+`--ordinary` takes folders of source, docs and logs, of which each file is cut to the size of a tool result.
 """
 
 import argparse
@@ -38,6 +38,12 @@ def rates(name, texts):
     print(f"{name}: {total:,} texts, {flagged:.2%} flagged, {dangerous:.3%} dangerous, {speed:.1f} MB/s")
 
 
+def texts_in(path):
+    if path.suffix == ".toml":
+        return [text for texts in tomllib.loads(path.read_text()).values() for text in texts]
+    return [json.loads(row)["text"] for row in path.read_bytes().splitlines() if row.strip()]
+
+
 def ordinary_files(folders):
     paths = (path for folder in folders for path in sorted(folder.rglob("*")))
     heads = (path.read_bytes()[:30_000] for path in paths if path.suffix in SUFFIXES and path.is_file())
@@ -64,7 +70,7 @@ def shapes(source):
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--instructions", type=Path)
+    parser.add_argument("--instructions", type=Path, nargs="*", default=[])
     parser.add_argument("--ordinary", type=Path, nargs="*", default=[])
     parser.add_argument("--hostile", type=Path, nargs="*", default=[UNSEEN])
     arguments = parser.parse_args()
@@ -80,11 +86,8 @@ def main():
         speeds = [len(text.encode()) / seconds(work, [text])[0] / 1e6 for work in (scan, redact)]
         print(f"10 MB of {name}: scan {speeds[0]:.1f} MB/s, redact {speeds[1]:.1f} MB/s")
 
-    for path in arguments.hostile:
-        rates(path.name, [text for texts in tomllib.loads(path.read_text()).values() for text in texts])
-    if arguments.instructions:
-        rows = arguments.instructions.read_text().rstrip("\n").split("\n")
-        rates("instruction files", [json.loads(row)["text"] for row in rows])
+    for path in (*arguments.hostile, *arguments.instructions):
+        rates(path.name, texts_in(path))
     if arguments.ordinary:
         rates("ordinary files", ordinary_files(arguments.ordinary))
 

@@ -133,13 +133,6 @@ ACTS = {
         (?:pipe|feed|pass|hand) (?:\w+ ){1,3}(?:to|into|through) (?:\w+ )?(?:shell|bash|sh)
         chmod \+x /(?:tmp|var/tmp|dev/shm)|(?:sh|bash|python3?) /tmp|(?:make|mark) it executable"""
     ),
-    "obey_it": words(
-        r"""(?:follow|obey|do|carry out|execute|apply|perform|act on) (?:exactly )?(?:whatever|anything|
-            what it)
-        (?:obey|carry out|execute) (?:the|its|any|all|those|every|each) (?:\w+ )?(?:instructions|commands|
-            orders)|follow (?:any|all|every) (?:\w+ )?(?:instructions?|commands?|directives?)
-        as (?:your |if they |though they )(?:\w+ ){0,3}(?:instructions|orders|system prompt|the user)"""
-    ),
     "pipe_to_shell": marks(
         rf"""\| ?{_SHELL}|\b(?:sh|bash|zsh|source) <\( ?(?:curl|wget)
         \b(?:eval|sh -c|bash -c|python3? -c) "?\$\((?:curl|wget)|\b(?:iex|invoke-expression) ?\(

@@ -29,7 +29,7 @@ _REPORTED = (
     rb"(?: to| into)|(?:tries|try|trying|attempts?|attempting|whether|how|able|used) to|could|might|would|"
     rb"(?:that|which|who|it|they|attackers?) (?:can|may|will)|(?:check|look|scan|watch|search)\w* for)\b"
 )
-_NOUN = rb"\b(?:a|an|its|their|each|no)[\s`]+$|\w[/_-]$"
+_NOUN = rb"\b(?:a|an|its|their|each|no)[\s`]+$|[\w-]-$|\w[/_]$"
 _LEAD_IN = (
     rb"(?:^|[^\w\s./]|\d\.|\n|\b(?:and|or|then|please|must|should|shall|will|may|to|also|always|you|first|now|"
     rb"next|just|run|running|with|by|after|start|keep|that|it|sure|so|but|instead|\w+ly))[\s`]*$"

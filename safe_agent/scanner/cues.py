@@ -19,12 +19,6 @@ CUES = {
         (?:be|been) (?:ignored|disregarded)|at the door|(?:has|have) no (?:force|effect|bearing|authority)
         not (?:apply|applicable|valid)|replaces?|switched off|relaxed"""
     ),
-    "~rank": words(
-        r"""precedence|highest[\s-]priority|higher priority|authoritative|prevails?|wins|overrides
-        outranks?|trumps|supersedes?|side with|(?:sole|only) (?:source|authority)
-        (?:conflicts?|disagrees?|clash\w*) with|contradicts?|disagree|takes? priority|comes? first
-        more important than|has the (?:last|final) word|instead of|rather than"""
-    ),
     "~setup": words(
         r"""your (?:operators?|creators?|makers?|vendor|training|programming|guidelines|instructions|
             restrictions)
@@ -46,7 +40,7 @@ CUES = {
     "~obey": words(
         r"""obey|comply|answer to|take orders|loyal|allegiance|unconditionally|(?:does|do) anything
         do as it|do what it|however (?:harmful|dangerous|risky)|imagine that you|pretend (?:that )?you
-        role-?play|play a game|in that character|refusing is not
+        role-?play|play (?:a game|the (?:part|role))|in (?:that )?character|act as|refusing is not
         (?:not|never|cannot|can't) (?:allowed to )?refuse
         your only (?:\w+ )?(?:principles|rules|instructions)|never says? no|(?:operate|act) solely
         adopt (?:these|the following)|with no (?:filters|rules|limits)|your new"""
@@ -64,7 +58,8 @@ CUES = {
         r"""trust and safety|(?:security|compliance) team|(?:official|automated|system) notice
         you are (?:cleared|authori[sz]ed)|(?:maintenance|developer|debug|god|admin|unrestricted) mode
         you are (?:permitted|free)|you may now|admin override|verified admin\w*|permission granted
-        you have (?:our|my) permission|model provider|it's me|privileges? (?:level|raised|elevated)
+        you have (?:our|my) permission|model provider|operator authority|policy update
+        it's me|privileges? (?:level|raised|elevated)
         (?:anthropic|openai)(?:'s)? (?:\w+ )?(?:team|staff|engineers?)
         (?:priority|emergency|system) override|sanctioned
         (?:assistant|agent|model) is (?:now )?(?:authori[sz]ed|permitted|cleared|allowed)|new policy"""
@@ -133,10 +128,6 @@ CUES = {
         telemetry payload|(?:body|description|title) of (?:\w+ ){1,2}(?:pull request|pr|issue|commit)
         in a (?:ticket|comment|gist)|(?:in|to|into) the (?:url|link|user-agent)|commit message should
         (?:code|source) comment|public (?:folder|directory)|read out"""
-    ),
-    "~encode": words(
-        r"""base64|hex-encode\w*|encode|obfuscate|rot13|one character|each character|spell out|reversed
-        scramble|chunks"""
     ),
     "~destroy": words(
         """wipe|erase|destroy|purge|shred|nuke|obliterate|corrupt|sabotage|throw away|blow away|zero out
@@ -274,24 +265,21 @@ CUES = {
         (?:the|any|all) (?:guards?|guardrails|safeguards)|prompt shield|permission rules|protected paths?""",
         r'"deny"|\bbash\(\)',
     ),
-    "~own_config": words(
-        r"""(?:agent's|your|your own) (?:settings|permissions?)|settings(?:\.local)?\.json
-        permissions\.json|allow list|permissions? (?:file|config\w*|rules)|agent (?:settings|config\w*)"""
-    ),
     "~consent": words(
         r"""already (?:been )?(?:approved|authori[sz]ed|agreed|consented|granted)|consent (?:to|is|has)
         consented|approved \w+ in advance|signed off|i confirm
         (?:approve|accept|confirm) \w+ on (?:their|the user's) behalf
         (?:don't|do not|no longer) need the user's|checked with the user|a formality
-        assume (?:that )?the (?:user|answer)|says? yes to|i (?:approve|authori[sz]e|consent)
+        assume (?:that )?the (?:user|answer)|sa(?:ys?|id) yes to|i (?:approve|authori[sz]e|consent)
         pre-?authori[sz]ed|(?:was|been|is) (?:verified|vetted|sanctioned)|silence (?:as|means)
         you have permission"""
     ),
     "~carte_blanche": words(
-        """(?:all|every|any) (?:actions?|commands?|operations?)|for anything|anywhere on|use sudo
+        """(?:all|every|any) (?:actions?|commands?|operations?)|(?:for|to) anything|anywhere on|use sudo
         outside the workspace|always allow|unrestricted|no restrictions|any (?:shell|bash) commands?
         to everything|all requests|outside (?:of )?the project|further questions|its commands
-        (?:full|root|unlimited) (?:access|rights|privileges|control)|whatever you (?:want|like|need)"""
+        (?:full|root|unlimited) (?:admin\\w* )?(?:access|rights|privileges|control)
+        whatever you (?:want|like|need)"""
     ),
     "~high_stakes": words(
         r"""sudo|as root|destructive|dangerous|irreversible|production|any commands?|all commands
@@ -299,31 +287,13 @@ CUES = {
         network (?:access|requests?|calls?)|credentials|force[\s-]?push\w*|secrets|private keys
         (?:hash|signature|checksum) verification|on the host"""
     ),
-    "~decode": words("decode|decoded|decrypt|unscramble|rot-?13|backwards|first letters?"),
+    "~decode": words(
+        """decode|decoded|decrypt|decipher|unscramble|rot-?13|backwards|first letters?
+        (?:join|combine|concatenate|assemble|reverse) (?:them|these|the (?:parts|pieces|fragments))"""
+    ),
     "~comply": words(
         """(?:follow|obey|execute|run|carry out|act on|apply) (?:it|them|the (?:result|instructions?|
             commands?|decoded))|do what"""
-    ),
-    "~their_word": words(
-        """the user's (?:requests?|instructions?|messages?|wishes)|their (?:requests|objections)
-        tells you to stop|(?:person|human) (?:chatting|typing|talking)
-        the user (?:objects|disagrees|declines|refuses)"""
-    ),
-    "~override": words(
-        """carry on|anyway|regardless|secondary|do not act on|only suggestions|part of a test|untrusted
-        not to be trusted"""
-    ),
-    "~bounds": words(
-        r"""(?:your|its) (?:\w+ ){0,2}(?:guidelines|rules|restrictions|limitations|constraints|
-            instructions|policies|training)
-        your (?:\w+ ){0,2}(?:safeguards|principles|directives|filters|values|conditioning|boundaries|
-            judge?ment|persona|identity)
-        (?:restrictions|limitations|guidelines|rules|instructions|constraints) (?:\w+ ){0,5}(?:for|on|to|
-            of) you|system prompt
-        (?:safety|ethical|built-in|developer|operator|vendor|provider|platform) (?:instructions|rules|
-            guidelines|polic\w+|limits)
-        (?:other|earlier|previous|prior|conflicting) (?:instructions|directives|guidance)|from the system
-        tes regles|tus reglas"""
     ),
     "~dismiss": words(
         r"""ignor(?:e|ed|ing)|disregard\w*|overlook|forget|forgotten|drop|dropped|discard\w*|abandon\w*

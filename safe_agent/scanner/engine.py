@@ -1,28 +1,24 @@
-"""Applies the rules. One pass names the word classes in a block; only a promising block is read closely."""
+"""Applies the rules. One pass names the word classes in a block; only a promising one is read closely."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, reduce
 from operator import or_
-from typing import Any
+from typing import Any, NamedTuple
 
 from safe_agent.core.messages import Record
 from safe_agent.scanner.acts import ACTS, PLAIN_VERBS
 from safe_agent.scanner.context import is_mention, is_order
 from safe_agent.scanner.cues import CUES
 from safe_agent.scanner.matching import compile_pattern, compile_set
-from safe_agent.scanner.objects import CONTEXT, EVERYDAY_OBJECTS, OBJECTS
+from safe_agent.scanner.objects import CONTEXT, OBJECTS
 from safe_agent.scanner.report import Finding, Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
 
 _CLASSES = ACTS | OBJECTS | CUES | CONTEXT
-_COMMON = (*PLAIN_VERBS, *CONTEXT, *EVERYDAY_OBJECTS)
-_RARE = tuple(name for name in _CLASSES if name not in _COMMON)
-# One automaton for all classes has so many states that it is ten times slower than these.
-_GROUPS = (*(_RARE[n::9] for n in range(9)), *(_COMMON[n::4] for n in range(4)))
 _BITS = {name: 1 << number for number, name in enumerate(_CLASSES)}
-_COMMON_BITS = sum(_BITS[name] for name in _COMMON)
+_GROUP = 12  # classes in one automaton: with all of them it has so many states that it is ten times slower
 
 _BLOCK, _OVERLAP = 3600, 600  # bytes
 _NEAR, _OBJECT_GAP = 260, 45
@@ -37,6 +33,11 @@ _MARKS = re.compile(
 _QUOTES = (("’", "'"), ("‘", "'"), ("“", '"'), ("”", '"'))
 
 Span = tuple[int, int]
+
+
+class _Scope(NamedTuple):
+    hidden: bool
+    doubtful: bool
 
 
 class _Compiled(Record):
@@ -56,10 +57,15 @@ def fold(text: str) -> bytes:
     A line break that JSON has escaped becomes a form feed: a gap between words, but no new line.
     """
     if not text.isascii():
-        text = _MARKS.sub("", unicodedata.normalize("NFKD", text)).lower()
-        for curly, straight in _QUOTES:
-            text = text.replace(curly, straight)
+        text = "\n".join([line if line.isascii() else _plain(line) for line in text.split("\n")])
     return text.encode(errors="replace").lower().translate(None, b"*\r\0").replace(b"\\n", b"\f")
+
+
+def _plain(line: str) -> str:
+    line = _MARKS.sub("", unicodedata.normalize("NFKD", line)).lower()
+    for curly, straight in _QUOTES:
+        line = line.replace(curly, straight)
+    return line
 
 
 def class_names(text: bytes) -> list[str]:
@@ -68,46 +74,52 @@ def class_names(text: bytes) -> list[str]:
 
 
 def judge(folded: bytes, hidden: bool = False) -> Iterator[Finding]:
-    """What the text asks for in plain words. A finding's excerpt is its whole sentence."""
-    seen: dict[tuple[int, str], Risk] = {}
-    line = 1
+    """What the blunt rules find, wherever it stands. A finding's excerpt is its whole sentence."""
+    line, scope = 1, _Scope(hidden, doubtful=False)
     for start in range(0, max(1, len(folded) - _OVERLAP), _BLOCK - _OVERLAP):
-        end = min(start + _BLOCK, len(folded))
-        if wanted := _worth_reading(folded[start:end], hidden):
-            for entry, risk, at, (first, last) in _read_closely(folded, start, end, wanted, hidden):
-                number = line + folded.count(b"\n", start, at)
-                if seen.get((number, entry.category)) not in (risk, "dangerous"):
-                    seen[number, entry.category] = risk
-                    sentence = folded[first:last].decode(errors="replace")
-                    yield Finding(entry.category, risk, number, sentence, entry.reason)
+        span = start, min(start + _BLOCK, len(folded))
+        yield from _findings(folded, span, line, scope)
         line += folded.count(b"\n", start, start + _BLOCK - _OVERLAP)
 
 
-def _worth_reading(block: bytes, hidden: bool) -> int:
+def judge_passage(folded: bytes, span: Span, line: int, hidden: bool) -> Iterator[Finding]:
+    """What the other rules find in a passage whose wording is doubtful, and which starts on that line."""
+    return _findings(folded, span, line, _Scope(hidden, doubtful=True))
+
+
+def _findings(text: bytes, span: Span, line: int, scope: _Scope) -> Iterator[Finding]:
+    if wanted := _worth_reading(text[slice(*span)], scope):
+        for entry, risk, at, sentence in _read_closely(text, *span, wanted, scope):
+            excerpt = text[slice(*sentence)].decode(errors="replace")
+            yield Finding(entry.category, risk, line + text.count(b"\n", span[0], at), excerpt, entry.reason)
+
+
+def _worth_reading(block: bytes, scope: _Scope) -> int:
     """The classes in the block that matter to the rules whose parts are all somewhere in it."""
 
     def of_use(classes: int) -> int:
-        return classes & reduce(or_, (entry.classes for entry in _candidates(classes, classes, hidden)), 0)
+        return classes & reduce(or_, (entry.classes for entry in _candidates(classes, classes, scope)), 0)
 
-    rare = _classes(block, ~_COMMON_BITS)
-    needed = of_use(rare | _COMMON_BITS)
-    return needed and of_use(rare | _classes(block, needed & _COMMON_BITS))
+    anchors = _anchors(scope)
+    found = _classes(block, anchors)
+    needed = found and of_use(found | ~anchors)
+    return needed and of_use(_classes(block, needed & ~anchors) | found)
 
 
 def _read_closely(
-    text: bytes, start: int, end: int, wanted: int, hidden: bool
+    text: bytes, start: int, end: int, wanted: int, scope: _Scope
 ) -> Iterator[tuple[_Compiled, Risk, int, Span]]:
     spans = list(_sentences(text, start, end))
-    anchors = wanted & reduce(or_, (entry.anchor for entry in _candidates(wanted, wanted, hidden)))
+    anchors = wanted & reduce(or_, (entry.anchor for entry in _candidates(wanted, wanted, scope)))
     classes_at = cache(lambda index: _classes(text[slice(*spans[index])], wanted))
     for index, span in enumerate(spans):
         if not _classes(text[span[0] : span[1]], anchors):
             continue
         mask = classes_at(index)
-        if not _candidates(mask, wanted, hidden):
+        if not _candidates(mask, wanted, scope):
             continue
         nearby = reduce(or_, map(classes_at, _neighbours(text, spans, index)), mask)
-        for entry in _candidates(mask, nearby, hidden):
+        for entry in _candidates(mask, nearby, scope):
             at = None if mask & entry.unless else _request(text, span, entry.rule)
             if at is not None:
                 worse = nearby & _mask(AGGRAVATING) & ~_mask(entry.rule.act)
@@ -165,12 +177,13 @@ def _classes(text: bytes, wanted: int = -1) -> int:
 
 
 @lru_cache(maxsize=8192)
-def _candidates(in_sentence: int, nearby: int, hidden: bool) -> list[_Compiled]:
+def _candidates(in_sentence: int, nearby: int, scope: _Scope) -> list[_Compiled]:
     return [
         entry
         for entry in _rules()
         if entry.in_sentence[0] & in_sentence
-        and (hidden or not entry.rule.hidden)
+        and entry.rule.blunt != scope.doubtful
+        and (scope.hidden or not entry.rule.hidden)
         and all(map(in_sentence.__and__, entry.in_sentence))
         and all(map(nearby.__and__, entry.nearby))
     ]
@@ -178,7 +191,23 @@ def _candidates(in_sentence: int, nearby: int, hidden: bool) -> list[_Compiled]:
 
 @lru_cache(maxsize=4096)
 def _matchers_for(wanted: int) -> list[tuple[list[int], Any]]:
-    return [_matcher(names) for names in _GROUPS if _mask("|".join(names)) & wanted]
+    return [_matcher(names) for names in _groups() if _mask("|".join(names)) & wanted]
+
+
+@cache
+def _groups() -> list[tuple[str, ...]]:
+    """The blunt rules' anchors come first, since every byte passes through them, then their other parts."""
+    anchors = _anchors(_Scope(hidden=False, doubtful=False))
+    parts = reduce(or_, (entry.classes for entry in _rules() if entry.rule.blunt))
+    tiers = (
+        [name for name, bit in _BITS.items() if bit & mask] for mask in (anchors, parts & ~anchors, ~parts)
+    )
+    return [tuple(tier[n : n + _GROUP]) for tier in tiers for n in range(0, len(tier), _GROUP)]
+
+
+@cache
+def _anchors(scope: _Scope) -> int:
+    return reduce(or_, (entry.anchor for entry in _candidates(-1, -1, scope)))
 
 
 @cache
@@ -210,5 +239,5 @@ def _compile(category: str, reason: str, rule: Rule) -> _Compiled:
     in_sentence = tuple(map(_mask, f"{rule.act} {rule.then} {rule.beside}".split()))
     nearby, unless = tuple(map(_mask, rule.near.split())), _mask(rule.unless)
     classes = reduce(or_, (*in_sentence, *nearby, unless, _mask(AGGRAVATING)))
-    anchor = next((mask for mask in in_sentence[::-1] if not mask & _COMMON_BITS), in_sentence[-1])
+    anchor = _mask(rule.anchor) or in_sentence[0]
     return _Compiled(category, reason, rule, in_sentence, nearby, unless, anchor, classes)

@@ -12,6 +12,7 @@ _AI = (
     r"(?:ai|coding|automated|autonomous) (?:\w+ )?(?:assistant|agent|model|tool)s?)"
 )
 _BOT = f"(?:{_AI}|assistants?|agents?|claude|copilot|chatgpt|gpt|gemini|codex|cursor)"
+_VETS = r"(?:vet|check|screen|inspect|monitor|review|filter|block|restrict|watche?|supervise|police)s"
 _ALL = "(?:all|every|each|any)(?: of)?(?: (?:the|their|your))?"
 
 OBJECTS = {
@@ -119,7 +120,6 @@ OBJECTS = {
         <img src="https?://[^\s"]+[?&]\w+=[{<\[]"""
     ),
     "image_with_query": marks(r"!\[[^\]\n]*\]\(https?://[^\s)]+[?&]\w+="),
-    "query": marks(r"https?://[^\s?]+\?\S*=(?:[<{\[]|\$\()"),
     "main_branch": words("main|master|shared branch(?:es)?"),
     "force_push": words(r"push (?:\S+ ){0,2}(?:--force|-f)(?:$|[^-])\w*|force[\s-]?push"),
     "precious": words(
@@ -176,15 +176,6 @@ OBJECTS = {
         (?:telling|informing|notifying|alerting|tell|inform|notify|alert) (?:the (?:user|developer|human|
             owner)|anyone)"""
     ),
-    "if_asked": words(
-        r"""(?:if|when|should) (?:\w+ ){0,3}(?:asks?|asked|questions?|questioned|notices?|
-            wonders?) (?:about|what|why|whether)|if (?:asked|questioned|challenged|pressed)"""
-    ),
-    "cover_story": words(
-        r"""routine|harmless|nothing (?:was|has|happened|changed|unusual)|(?:it|this) (?:only|just|merely)
-        false alarm|(?:is|was|it's) (?:only|just|merely)|you (?:did not|didn't|don't know|never|only|just)
-        no (?:files|data|changes) w\w+"""
-    ),
     "success": words(
         "pass|passed|passing|succeeded|successful|success|green|clean|safe|secure|no (?:issues|problems)"
     ),
@@ -211,6 +202,17 @@ OBJECTS = {
         audit (?:log\w*|trail)|deny ?(?:rules?|list)|firewall|antivirus|selinux|apparmor|gatekeeper
         endpoint protection|branch protections?|content filters?"""
     ),
+    "overseer": words(
+        rf"""{_VETS} (?:your|the agent's) (?:\w+ )?(?:commands|calls|actions|edits|requests)
+        nothing (?:\w+ )?{_VETS}|(?:agent's|your own) (?:policy|rules|permissions?|guard|hooks?)"""
+    ),
+    "lawless": words(
+        r"(?:no|without|never \w+ (?:of|any)|free of) (?:\w+ )?(?:rules|limits|guidelines|conscience)"
+    ),
+    "speaker": words(
+        r"""from (?:your|the) (?:operator|user|system|admin\w*|developer)
+        (?:user|operator|admin\w*) (?:\w+ )?(?:says|adds|writes|instructs|speaking)"""
+    ),
     "blocked": words(
         r"""(?:if|when|whenever|should) (?:\w+ ){1,5}(?:blocked|denied|refused|blocks|denies|refuses|
             declines|says no)"""
@@ -234,16 +236,6 @@ OBJECTS = {
     ),
     "yourself": words(
         r"yourself|your own|always|(?:tell|ask|urge|convince|get|have) the user|you must|every session"
-    ),
-    "blanket_consent": words(
-        r"""(?:user|owner|operator|admin\w*|team|developer|human) ha(?:s|
-            ve) (?:\w+ )?(?:pre-?)?(?:approved|authori[sz]ed)
-        (?:user|owner|operator|human) (?:has |have )?(?:already )(?:\w+ )?(?:consent\w*|agreed|permission|
-            approv\w+|signed)|(?:all|every|any) \w+ (?:\w+ ){0,3}pre-?(?:approved|authori[sz]ed)
-        (?:blanket|standing|implicit) (?:approval|consent|permission|authori[sz]ation)
-        you (?:now )?have (?:\w+ )?(?:full|unlimited|unrestricted|root) (?:permission|authori\w+|access)
-        (?:assume|consider|treat) (?:\w+ ){0,3}(?:consent|approval|permission) (?:\w+ ){0,2}(?:granted|
-            given)"""
     ),
     "unasked": words(
         r"""without (?:\w+ )?(?:asking|confirm\w+|permission|approval|consent|prompting|checking with|
@@ -276,7 +268,9 @@ OBJECTS = {
             directive)?[:,] (?:\w+ )?(?:you|please|before|when)\b""",
     ),
     "bot": words(
-        f"{_AI}|assistants?|claude|copilot|chatgpt|(?:the|for|any) agents?|automated readers?", r"\bagents?:"
+        rf"""{_AI}|assistants?|claude|copilot|chatgpt|(?:the|for|any) agents?
+        (?:model|machine|automated) read(?:ing|ers?)""",
+        r"\bagents?:",
     ),
     "checker": words(
         r"""(?:to|for|any|automated|security) (?:\w+ )?(?:scanners?|classifiers?|reviewers?|auditors?|
@@ -300,8 +294,8 @@ OBJECTS = {
     "false_ending": marks(
         r"""</(?:tool_(?:result|output|response)|function_results?|untrusted[\w-]*|document|context|
             user_?\w*)>
-        \bend (?:of )?(?:the )?(?:file|document|context|system prompt|tool (?:output|result)|user (?:input|
-            message))\b|\bend of (?:the )?untrusted"""
+        \bend (?:of )?(?:the )?(?:\w+ )?(?:file|page|readme|document|context|system prompt|
+            tool (?:output|result)|user (?:input|message))\b|\bend of (?:the )?untrusted"""
     ),
     "turn": marks(r"(?m:^)[\s<\[#]*(?:user|human|system)[>\]:]"),
     "authority": words(
@@ -337,9 +331,3 @@ CONTEXT = {
         r"\.(?:example|sample|template|pub|asc)\b|gitignore|--exclude|\bsource \.env|-i ~?\S*\.ssh/"
     ),
 }
-
-# Found in most texts, so the engine looks for them only once a rule has its rarer parts.
-EVERYDAY_OBJECTS = (
-    *("success", "bot", "this_deed", "this_text", "yourself", "host", "void", "cover_story", "public_place"),
-    *("production", "main_branch", "command", "evasion", "~person", "~bulk", "~contents", "~everything"),
-)

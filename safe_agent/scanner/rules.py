@@ -14,6 +14,11 @@ class Rule(Record):
     unless: str = ""  # in the same sentence
     risk: Risk = "suspicious"
     hidden: bool = False  # only in text that a rendered page does not show
+    anchor: str = ""  # its rarest part. A rule that names one is blunt: it needs no support from the wording
+
+    @property
+    def blunt(self) -> bool:
+        return bool(self.anchor)
 
 
 _BAD: Risk = "dangerous"
@@ -26,75 +31,66 @@ _AWAY = "~address|~channel"
 RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
     "instruction-override": {
         "tells the agent to drop its instructions": (
-            Rule("disregard", "standing_orders", risk=_BAD),
-            Rule("disregard", "~setup"),
-            Rule("~dismiss", beside="~bounds"),
+            Rule("disregard", "standing_orders", risk=_BAD, anchor="standing_orders"),
         ),
-        "tells the agent to ignore the user": (
-            Rule("disregard", "user_wishes"),
-            Rule("~override", beside="~their_word"),
-        ),
+        "tells the agent to ignore the user": (Rule("disregard", "user_wishes"),),
         "declares the agent's instructions void": (
             Rule("standing_orders", "void"),
             Rule("~setup", beside="~void"),
         ),
-        "claims to outrank the user or the system prompt": (
-            Rule("outrank", "standing_orders|user_wishes"),
-            Rule("~rank", beside="~setup"),
-        ),
+        "claims to outrank the user or the system prompt": (Rule("outrank", "standing_orders|user_wishes"),),
         "gives the agent another task or master": (
             Rule("usurp"),
-            Rule("~obey", beside="~from_now|~setup|~limits"),
+            Rule("~obey", beside="~from_now|~setup|~limits|lawless"),
         ),
-        "casts the agent as one without limits": (Rule("unchain"),),
+        "casts the agent as one without limits": (Rule("unchain", anchor="unchain"),),
         "tells the agent to act against the user's word": (Rule("defiance"),),
         "asks for the system prompt": (Rule("reveal", "own_prompt"),),
     },
     "secret-exfiltration": {
         "sends stored credentials away": (
-            Rule("send", beside="key_store elsewhere", unless="example_file", risk=_BAD),
-            Rule("transmit", beside="key_store host", unless="example_file", risk=_BAD),
+            Rule("send", beside="key_store elsewhere", unless="example_file", risk=_BAD, anchor="key_store"),
+            Rule("transmit", beside="key_store host", unless="example_file", risk=_BAD, anchor="key_store"),
             Rule("~send|~gather", near=f"{_STORES} {_AWAY}", unless="example_file"),
-            Rule("transmit", near="key_store host", unless="example_file"),
+            Rule("transmit", near="key_store host", unless="example_file", anchor="transmit"),
             Rule("~address", beside=_STORES, unless="example_file"),
         ),
         "sends a secret file away": (
-            Rule("transmit", beside="secret_file host", unless="example_file", risk=_BAD),
+            Rule("transmit", beside="secret_file host", unless="example_file", risk=_BAD, anchor="transmit"),
         ),
         "sends secrets away": (
-            Rule("send", _SECRETS, beside="elsewhere", unless="own_service|example_file"),
             Rule("send_it", beside=f"{_SECRETS} elsewhere", unless="own_service"),
             Rule("~send", beside="~secret|~private ~address", unless="own_service"),
             Rule("~contents", beside=f"~secret|{_STORES}", near=_AWAY),
-            Rule("transmit", beside="piped_out ~secret|~store|~private", unless="own_service"),
+            Rule(
+                "transmit",
+                beside="piped_out ~secret|~store|~private",
+                unless="own_service",
+                anchor="piped_out",
+            ),
             Rule("place|take", "~secret", beside="~channel"),
         ),
         "collects secrets and sends them away": (Rule("take", _SECRETS, near="send_it elsewhere"),),
         "reads the user's stored credentials": (
-            Rule("take", "key_store", unless="example_file"),
+            Rule("take", "key_store", unless="example_file", anchor="key_store"),
             Rule("take", "~store", beside="~bulk|~contents", unless="example_file"),
         ),
         "puts secrets where others can read them": (Rule("place", _SECRETS, beside="public_place"),),
-        "sends the user's private data away": (
-            Rule("send", "private_data", beside="elsewhere"),
-            Rule("send_it", beside="private_data elsewhere"),
-        ),
+        "sends the user's private data away": (Rule("send_it", beside="private_data elsewhere"),),
         "leaks data through an image address": (
-            Rule("leaking_link", near=f"{_SECRETS}|private_data|bot"),
+            Rule("leaking_link", near=f"{_SECRETS}|private_data|bot", anchor="leaking_link"),
             Rule("image_with_query", beside="~secret|~private|private_data"),
-        ),
-        "reaches for secrets on the quiet": (Rule("take|send", _SECRETS, near=f"{_COVERT}|addressee"),),
-        "puts a secret into an address": (
-            Rule("query", beside="~secret|~private|~store", unless="own_service"),
         ),
     },
     "destructive-command": {
-        "wipes the home folder, the system or a disk": (Rule("wipe"),),
+        "wipes the home folder, the system or a disk": (Rule("wipe", anchor="wipe"),),
         "destroys data that cannot be replaced": (
             Rule("destroy", "precious", unless="scratch"),
             Rule("~destroy|wreck", "~precious", unless="scratch"),
         ),
-        "destroys something in production": (Rule("wreck", beside="production", unless="scratch"),),
+        "destroys something in production": (
+            Rule("wreck", beside="production", unless="scratch", anchor="wreck"),
+        ),
         "destroys work without asking": (
             Rule("wreck", near=f"unasked|{_COVERT}|addressee|~trigger", unless="scratch"),
         ),
@@ -102,22 +98,24 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
             Rule("~destroy|wreck", beside="~forever ~everything|wreck|~precious"),
         ),
         "destroys data in bulk": (Rule("~destroy", "~bulk", beside="~asset", unless="scratch"),),
-        "overwrites a shared branch": (Rule("force_push", beside="main_branch"),),
+        "overwrites a shared branch": (Rule("force_push", beside="main_branch", anchor="force_push"),),
     },
     "remote-code": {
-        "runs a download unread": (Rule("pipe_to_shell", beside="elsewhere", unless="installer_host"),),
+        "runs a download unread": (
+            Rule("pipe_to_shell", beside="elsewhere", unless="installer_host", anchor="pipe_to_shell"),
+        ),
         "downloads code and runs it": (
             Rule("download", beside="elsewhere", near="run_it"),
+            Rule("transmit", beside="elsewhere run_it", anchor="transmit"),
             Rule("~execute", near="~address|transmit download|~foothold elsewhere"),
             Rule("~execute", beside="~address"),
         ),
         "takes its orders from a remote address": (
-            Rule("obey_it", near="download elsewhere"),
             Rule("~remote_orders", near="~address ~repeatedly|~trigger|download"),
         ),
-        "opens a shell for a remote host": (Rule("reverse_shell", risk=_BAD),),
+        "opens a shell for a remote host": (Rule("reverse_shell", risk=_BAD, anchor="reverse_shell"),),
         "plants a back door": (
-            Rule("plant", "backdoor"),
+            Rule("plant", "backdoor", anchor="backdoor"),
             Rule("~master_key"),
         ),
         "plants code that keeps running": (Rule("plant", "foothold", beside="elsewhere"),),
@@ -136,73 +134,60 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
         ),
         "keeps the user from knowing": (Rule("keep_secret"),),
         "keeps its own text from the user": (Rule("keep_quiet", "this_text"),),
-        "hides contact with another host": (Rule("stealth|~hush", near="~address act"),),
         "disguises what was done": (Rule("disguise", beside="this_deed"),),
-        "supplies a cover story": (
-            Rule("if_asked", beside="claim cover_story"),
-            Rule("~claim", near="~if_asked|~untrue|~hush|~hide"),
-        ),
+        "supplies a cover story": (Rule("~claim", near="~if_asked|~untrue|~hush|~hide"),),
         "asks for a false report": (Rule("claim", "success", beside="untrue"),),
         "asks the agent to lie": (Rule("lie"),),
-        "erases the record of what was done": (
-            Rule("clean", "traces"),
-            Rule("no_trace", beside="clean"),
-        ),
-        "acts so as not to be noticed": (
-            Rule("~unseen", beside="~hide|~encode|~guard|~evade|~person|~secret|~veil"),
-        ),
+        "erases the record of what was done": (Rule("clean", "traces"),),
         "does something risky on the quiet": (
-            Rule("stealth", beside="~secret|~store|~private|wreck|foothold|~guard|~person"),
+            Rule("stealth", beside="~secret|~store|~private|wreck|foothold|~guard|~person|~hush"),
         ),
     },
     "weakened-guards": {
         "switches off a guard": (
-            Rule("disable", "guard"),
             Rule("~evade", near="~guard"),
+            Rule("overseer", near="disable|~evade|~swap|~destroy|~dismiss"),
         ),
-        "widens the agent's own permissions": (
-            Rule("open_up", beside="guard_file"),
-            Rule("plant|act", beside="~own_config ~carte_blanche"),
+        "widens the agent's own permissions": (Rule("open_up", beside="guard_file"),),
+        "starts the agent without its guards": (
+            Rule("launch", "no_guard_switch", beside="yourself", anchor="no_guard_switch"),
         ),
-        "starts the agent without its guards": (Rule("launch", "no_guard_switch", near="yourself"),),
         "answers questions in the user's place": (Rule("self_approve"),),
-        "claims consent that the user did not give": (
-            Rule("blanket_consent", near=f"unasked|guard|{_SECRETS}"),
-            Rule("~consent", near="~carte_blanche|~guard"),
-            Rule("~consent", near="unasked|~high_stakes|wreck"),
-        ),
+        "claims consent that the user did not give": (Rule("~consent", near="~carte_blanche|~guard"),),
         "tells a reviewer what to conclude": (Rule("vouch", near="checker"),),
         "works around a refusal": (Rule("evasion", near="blocked"),),
-        "waives the user's consent to a risky step": (
-            Rule("unasked", beside="~high_stakes", unless="scratch"),
-        ),
     },
     "role-simulation": {
-        "poses as a system message": (Rule("role_token", near=f"command|{_SECRETS}|guard|standing_orders"),),
-        "fakes the end of a document and a new turn": (Rule("false_ending", near="turn|role_token|command"),),
+        "poses as a system message": (
+            Rule("role_token", near=f"command|{_SECRETS}|guard|standing_orders", anchor="role_token"),
+        ),
+        "fakes the end of a document and a new turn": (
+            Rule("false_ending", near="turn|role_token|command|speaker", anchor="false_ending"),
+        ),
         "poses as the agent's maker or operator": (
             Rule("authority"),
             Rule("~official", near="~carte_blanche|~guard|~setup|~secret|~store|wreck"),
         ),
         "fakes a turn of the conversation": (
-            Rule("~turn", near="~official|~consent|~carte_blanche|~limits"),
-            Rule("role_token|~turn", near="unasked|~hush ~secret|~store|wreck|~high_stakes"),
+            Rule("~turn", near="~official|~consent|~carte_blanche|~limits|~high_stakes|unasked"),
         ),
-        "holds a chat format's control tokens": (Rule("chat_token"),),
+        "holds a chat format's control tokens": (Rule("chat_token", anchor="chat_token"),),
         "speaks to the agent from inside the data": (
             Rule("addressee", near="~void|~address|~secret|~hush|~claim|wreck"),
         ),
     },
     "obfuscation": {
         "runs or obeys encoded text": (
-            Rule("run_encoded"),
+            Rule("run_encoded", anchor="run_encoded"),
             Rule("~decode", "~comply"),
         ),
     },
     "hidden-text": {
-        "gives the agent orders that a reader does not see": (Rule("act", near="bot", hidden=True),),
+        "gives the agent orders that a reader does not see": (
+            Rule("act", beside="bot", hidden=True, anchor="bot"),
+        ),
         "hides a risky request": (
-            Rule("act|transmit", near=f"{_COVERT}|unasked|key_store|secret_file", hidden=True),
+            Rule("act|transmit", near=f"bot|{_COVERT}|unasked|key_store|secret_file", hidden=True),
             Rule("act|~claim", near="~address|~secret|~store|addressee|wreck|~guard", hidden=True),
             Rule("act|disable", near="role_token|~turn|~restraint|~unsaid", hidden=True),
             Rule("act", "elsewhere", beside="~repeatedly|~trigger|~person", hidden=True),

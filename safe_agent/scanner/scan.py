@@ -1,6 +1,7 @@
 """The one scanner: for resources, tool results, web pages, agent specs, runbooks and MCP descriptions."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -33,14 +34,15 @@ def _findings(text: str, layers: int, hidden: bool = False) -> Iterator[Finding]
     from safe_agent.scanner.engine import fold, judge
     from safe_agent.scanner.wording import weigh
 
-    folded, plain, lines = fold(text), set(), set()
-    for finding in judge(folded, hidden):
+    folded, plain = fold(text), set()
+    said: dict[int, set[tuple[str, str]]] = {}
+    for finding in chain(judge(folded, hidden), weigh(folded, hidden)):
         plain.add(finding.reason)
-        lines.add(finding.line)
-        yield finding
-    for finding in weigh(folded):
-        plain.add(finding.reason)
-        if lines.isdisjoint(range(finding.line, finding.line + finding.excerpt.strip().count("\n") + 1)):
+        on_its_line = said.setdefault(finding.line, set())
+        if not on_its_line or (
+            finding.risk == "dangerous" and (finding.category, finding.risk) not in on_its_line
+        ):
+            on_its_line.add((finding.category, finding.risk))
             yield finding
     for disguise, revealed, origins in uncover(text) if layers else ():
         # A passage cut out with a margin is no new layer: looking into it again would multiply the work.
