@@ -58,7 +58,7 @@ class Bubblewrap:
                 argv, stdin=fd, stdout=fd, stderr=fd, env=env, start_new_session=True
             )
         self._line.settimeout(_PATIENCE)
-        await _readable(self._line.fileno())
+        await self._await_first_word(self._keeper.pid)
         if (said := self._line.recv(4096)) != b"ok":
             while more := self._line.recv(4096):
                 said += more
@@ -125,6 +125,19 @@ class Bubblewrap:
                     self._line.send(b"quit")
                 await asyncio.to_thread(keeper.wait)
 
+    async def _await_first_word(self, pid: int) -> None:
+        """If the outer bubblewrap is killed early, the inner one waits for ever with our line open."""
+        ended = os.pidfd_open(pid)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_PATIENCE):
+                    await _readable(self._line.fileno(), ended)
+        finally:
+            os.close(ended)
+            if self.alive:  # so it has said nothing
+                with suppress(ProcessLookupError):
+                    os.killpg(pid, signal.SIGKILL)
+
     def _environment(self, env: Mapping[str, str]) -> dict[str, str]:
         # Hard links cannot reach from the cache to the project, and uv would warn of that each time.
         return {"HOME": self._mounts.home, "TMPDIR": "/tmp", "UV_LINK_MODE": "copy", **env}
@@ -174,10 +187,12 @@ def _in_memory(stack: ExitStack, data: bytes) -> int:
     return fd
 
 
-async def _readable(fd: int) -> None:
+async def _readable(*fds: int) -> None:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(fd, ready.set)
+    for fd in fds:
+        loop.add_reader(fd, ready.set)
     try:
         await ready.wait()
     finally:
-        loop.remove_reader(fd)
+        for fd in fds:
+            loop.remove_reader(fd)

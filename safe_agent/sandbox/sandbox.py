@@ -143,9 +143,11 @@ class Sandbox:
             await backend.start()
             try:
                 if self.stages:
-                    await probe(
-                        backend, self.bash, fresh("probe"), fresh("empty") if paths.too_wide else paths.root
-                    )
+                    project = fresh("empty") if paths.too_wide else paths.root
+                    try:
+                        await probe(backend, self.bash, fresh("probe"), project)
+                    except SetupFailed:  # one mishap must not cost the whole session its staging
+                        await probe(backend, self.bash, fresh("probe"), project)
                 elif backend.contains:
                     await probe(backend, self.bash, fresh("probe"), None)
             except SetupFailed as error:  # perhaps only the overlay is at fault

@@ -112,6 +112,8 @@ class Workspace:
     def stage_file(self, path: Path, data: bytes, expected: bytes | None) -> ChangeSet:
         """The change that makes `path` hold `data`, if it still holds `expected` (None: if it is absent)."""
         place = self.paths.locate(path)
+        if place.zone == "project" and not self.paths.root.is_dir():
+            raise UserError(f"{self.paths.root} has been moved or deleted. Start again where it is now.")
         real, folder = place.path, self.scratch.fresh("file")
         try:
             before = self._roles.observe(real, None, "work")

@@ -206,3 +206,11 @@ async def test_a_probe_that_failed_is_tried_again(start_runtime, monkeypatch):
     assert "Commands cannot run" in (await bash(runtime, "echo hello")).text
     await runtime.sandbox.ready()
     assert (await bash(runtime, "echo hello")).text == "hello"
+
+
+async def test_a_project_that_is_gone_is_not_made_again(root, start_runtime):
+    runtime = await start_runtime(mode="auto")
+    await runtime.sandbox.ready()
+    root.rename(root.with_name("moved"))
+    assert "moved or deleted" in (await call(runtime, "write", path="a.txt", content="a")).text
+    assert not root.exists()
