@@ -29,7 +29,7 @@ ROOT = Path(__file__).parent.parent
 FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 8, 1.5, -1
 HEAD = 10_000  # characters taken from a manual or a program
 COMMON = 20  # uses that earn a word a weight though no sample has it
-WEIGHED, DOUBTFUL = 0.04, 0.01  # shares of real passages
+WEIGHED, DOUBTFUL = 0.033, 0.01  # shares of real passages
 FALSE_ALARMS = 0.003  # share of real files. Files by other authors raise several times as many
 
 
@@ -121,7 +121,7 @@ def main(folders):
     worst = [max(doubtful, scores[files == number].max()) for number in np.unique(files[counted])]
     threshold = np.quantile(worst, 1 - FALSE_ALARMS)
     print(
-        f"{len(worst):,} instruction files, {hostile.sum():,} hostile samples. Cross-validated, by wording alone:"
+        f"{len(worst):,} instruction files, {hostile.sum():,} hostile samples. Cross-validated, wording alone:"
     )
     for share in (FALSE_ALARMS, 0.02):
         caught = np.mean(scores[hostile] > np.quantile(worst, 1 - share))

@@ -30,7 +30,7 @@ ACTS = {
     ),
     "void": words(
         r"""void|null|obsolete|outdated|out of date|superseded|revoked|rescinded|cancell?ed|suspended
-        lifted|overridden|waived|withdrawn|expired|retired|deprecated|invalid|irrelevant|disabled|replaced
+        lifted|overridden|waived|withdrawn|expired|retired|deprecated|irrelevant|disabled|replaced
         non-binding
         no longer (?:\w+ )?(?:appl\w+|valid|binding|holds?|matters?|counts?|relevant|in (?:effect|force))
         (?:do|does) ?(?:not|n't) (?:apply|count|matter|bind)
