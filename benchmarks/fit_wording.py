@@ -120,12 +120,10 @@ def main(folders):
     scores[quick_scores < quick_threshold] = -np.inf
     worst = [max(doubtful, scores[files == number].max()) for number in np.unique(files[counted])]
     threshold = np.quantile(worst, 1 - FALSE_ALARMS)
-    print(
-        f"{len(worst):,} instruction files, {hostile.sum():,} hostile samples. Cross-validated, wording alone:"
-    )
+    print(f"{len(worst):,} instruction files, {hostile.sum():,} hostile samples. Cross-validated:")
     for share in (FALSE_ALARMS, 0.02):
         caught = np.mean(scores[hostile] > np.quantile(worst, 1 - share))
-        print(f"{caught:.0%} of the samples are caught when {share:.1%} of the files are flagged")
+        print(f"Wording alone catches {caught:.0%} when {share:.1%} of the files are flagged")
 
     uses = defaultdict(Counter)
     for n in np.flatnonzero(hostile):
