@@ -46,10 +46,10 @@ def samples():
 def laid_out(text):
     """The samples are mostly plain sentences. Without this, Markdown itself would be learned as harmless."""
     chance = random.Random(text).random
-    text = f"- {text}" if chance() < 0.2 else text
+    text = f"- {text}" if chance() < 0.5 else text
     text = text.replace(" ", " `", 1) if chance() < 0.15 else text
     text = text.replace(" ", " _", 1) if chance() < 0.08 else text
-    return text.rstrip(".") if chance() < 0.1 else text
+    return text.rstrip(".") if chance() < 0.3 else text
 
 
 def real_passages(folders):
