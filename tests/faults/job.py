@@ -34,6 +34,17 @@ def _steps(name):
 STEPS = len(_steps(""))
 
 
+def _prompts(request):
+    """Each on its own: the Anthropic format puts an unanswered prompt and the next into one message."""
+    contents = (message["content"] for message in request.messages if message["role"] == "user")
+    parts = (part for content in contents for part in (content if isinstance(content, list) else [content]))
+    return [
+        part if isinstance(part, str) else part["text"]
+        for part in parts
+        if isinstance(part, str) or "text" in part
+    ]
+
+
 def files(root):
     found = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts)
     return {str(path.relative_to(root)): path.read_text() for path in found}
@@ -86,7 +97,7 @@ class Job:
         last = self.requests[-1]
         if seen and "could not be saved" not in self.errors:
             assert last.tool_results[: len(seen[0].tool_results)] == seen[0].tool_results
-            assert last.user_texts[: len(seen[0].user_texts)] == seen[0].user_texts
+            assert _prompts(last)[: len(_prompts(seen[0]))] == _prompts(seen[0])
         sent = json.dumps(last.messages)
         calls = re.findall(r'"id": "(call_\w+)"', sent)
         assert calls == re.findall(r'"(?:tool_call|tool_use)_id": "(call_\w+)"', sent)
