@@ -7,6 +7,7 @@ from pathlib import Path
 from safe_agent.workspace import git_rules, tables
 from safe_agent.workspace.changes import Change, ChangeSet, Facts, Finding
 from safe_agent.workspace.entries import is_within, listing, look, stamp, walk, way_to
+from safe_agent.workspace.git import HOOK_KEYS, INCLUDE_KEYS, configured_places
 from safe_agent.workspace.history import History
 from safe_agent.workspace.losses import Losses
 from safe_agent.workspace.paths import Location, PathPolicy
@@ -30,7 +31,7 @@ class Examiner:
         settings = (paths.common_dir / "config", paths.git_dir / "config.worktree", paths.home / ".gitconfig")
         stamps = [stamp(look(os.path.realpath(path))) for path in (*settings, *self._configured)]
         if stamps != self._stamps:
-            self._stamps, self._configured = stamps, git_rules.configured_places(paths.root)
+            self._stamps, self._configured = stamps, configured_places(paths.root, HOOK_KEYS, INCLUDE_KEYS)
         hooks = [
             Path(item.path) for place in self._configured for item in listing(place) if item.is_symlink()
         ]

@@ -10,6 +10,9 @@ from safe_agent.core.errors import UserError
 from safe_agent.core.programs import find_program
 from safe_agent.core.storage import read_limited
 
+HOOK_KEYS = r"core\.(hookspath|fsmonitor)"
+INCLUDE_KEYS = r"include\.path|includeif\..*\.path"
+
 _TIMEOUT = 60
 _BATCH = 500  # paths on one command line
 _OVERRIDES = {
@@ -84,6 +87,19 @@ def run_git(
         return None
     differs = done.returncode == 1 and "--no-index" in rest
     return done.stdout if done.returncode == 0 or differs else None
+
+
+def configured_places(root: Path, *keys: str) -> list[Path]:
+    """The paths that git's settings name under these keys, as spelled."""
+    pattern = f"^({'|'.join(keys)})$"
+    items = split(run_git(root, "config", "-z", "--show-origin", "--includes", "--get-regexp", pattern))
+    places = []
+    for origin, item in zip(items[::2], items[1::2], strict=True):
+        key, _, value = item.partition("\n")
+        if origin.startswith("file:") and value:
+            start = root if key.startswith("core.") else (root / origin.removeprefix("file:")).parent
+            places.append(start / os.path.expanduser(value))
+    return places
 
 
 def split(output: bytes | None) -> list[str]:

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from safe_agent.workspace.entries import open_file
+from safe_agent.workspace.git import INCLUDE_KEYS, configured_places
 
 REASON = "git's settings, with a login in them"
 NAMES = ("config", "config.worktree")
@@ -24,6 +26,13 @@ def logins_in(path: Path) -> tuple[str, ...]:
     found += (password for _, password, _ in re.findall(_IN_URL, data) if password)
     found += (value.split()[-1] for value in re.findall(_IN_VALUE, data))
     return tuple(dict.fromkeys(map(os.fsdecode, found)))
+
+
+def included_by(configs: Iterable[Path], root: Path) -> frozenset[Path]:
+    """The real paths of the files that git's settings include. Git is run only if there are any."""
+    if not any(b"[include" in _read(config).lower() for config in configs):
+        return frozenset()
+    return frozenset(Path(os.path.realpath(place)) for place in configured_places(root, INCLUDE_KEYS))
 
 
 def without_logins(path: Path) -> bytes:

@@ -75,19 +75,6 @@ def is_worktree_link(change: Change, paths: PathPolicy) -> bool:
     return bool(re.fullmatch(rf"gitdir: {re.escape(str(paths.common_dir))}/worktrees/\w[\w.@+-]*\n", text))
 
 
-def configured_places(root: Path) -> list[Path]:
-    """The hooks and the included files that git's settings name, as spelled."""
-    pattern = r"^(core\.(hookspath|fsmonitor)|include\.path|includeif\..*\.path)$"
-    items = split(run_git(root, "config", "-z", "--show-origin", "--includes", "--get-regexp", pattern))
-    places = []
-    for origin, item in zip(items[::2], items[1::2], strict=True):
-        key, _, value = item.partition("\n")
-        if origin.startswith("file:") and value:
-            start = root if key.startswith("core.") else (root / origin.removeprefix("file:")).parent
-            places.append(start / os.path.expanduser(value))
-    return places
-
-
 def moves(changes: Sequence[Change], ref: str) -> list[str]:
     """The commits that the ref went from and to, by the new lines of its log."""
     commits = []

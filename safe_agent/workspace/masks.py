@@ -56,7 +56,7 @@ class Mask:
         groups = by_repository(secrets)
         above = {folder for path in secrets for folder in path.parents}
         self._secrets, self._parents = secrets, sorted(f for f in above if f.is_relative_to(self._folder))
-        named = [path for path in secrets if path.name in git_logins.NAMES]
+        named = [path for path in secrets if self._paths.is_git_config(path)]
         self._watched = [*named, *(find_git_dirs(tree)[0] / "index" for tree in {*groups, self._folder})]
         self._stamps = [stamp(look(path)) for path in self._watched]
         configs = (path for path in named if self._paths.secret(path) == git_logins.REASON)

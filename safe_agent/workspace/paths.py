@@ -68,6 +68,7 @@ class PathPolicy:
         self._store = Store(project.folder / "secrets.json", Choices)
         self.choices = self._store.load()
         self._denied: Mapping[str, str] = {}
+        self._included: frozenset[Path] = frozenset()  # by git's settings
         self._secret = self._protected = Patterns({})
         self._read_settings()
 
@@ -125,7 +126,7 @@ class PathPolicy:
         private = zone == "outside" and any(map(self.is_private, names))
         creatable = bool(secret) and zone == "project" and not os.path.lexists(real) and self.may_create(real)
         if creatable:
-            protected = f"it creates {secret}"
+            protected = f"it is the name of {secret}"  # a call that names it may create it, or remove it
         elif private or (zone == "system" and self.is_private(real)):
             protected = "it is the home folder or one of its dotfiles"
         return Location(
@@ -149,7 +150,7 @@ class PathPolicy:
             return reason
         if self._not_secret.reason(path):
             return ""
-        if path.name in git_logins.NAMES and self._in_git_dir(path) and git_logins.logins_in(path):
+        if self.is_git_config(path) and git_logins.logins_in(path):
             return git_logins.REASON
         if not tables.DEPENDENCIES.isdisjoint(self._parts(path)):
             return ""
@@ -167,7 +168,7 @@ class PathPolicy:
     def name_filter(self, folder: str) -> Callable[[str], object]:
         """A quick test of a name in `folder`. False where that name makes nothing secret or protected."""
         rules = [patterns for patterns in (self._secret, self._protected) if patterns.reasons]
-        named = (*map(str, self.own_folders), *self.choices.hidden)
+        named = (*map(str, self.own_folders), *self.choices.hidden, *map(str, self._included))
         exact = {".git", *git_logins.NAMES, *(os.path.basename(path) for path in named)}
         if not tables.DEPENDENCIES.isdisjoint(self._parts(Path(folder))) and not rules:
             return exact.__contains__
@@ -177,6 +178,9 @@ class PathPolicy:
         return lambda name: (
             notable(name.casefold()) or name in exact or any(r.reason(f"{folder}/{name}") for r in rules)
         )
+
+    def is_git_config(self, path: Path) -> bool:
+        return path in self._included or (path.name in git_logins.NAMES and self._in_git_dir(path))
 
     def exposed(self, path: Path) -> bool:
         return any(is_within(path, chosen) for chosen in self.choices.exposed) and self.may_expose(path)
@@ -240,8 +244,10 @@ class PathPolicy:
         secret = globs(settings.secrets.paths, _LISTED) | dict(self._denied)
         guarded = globs(protected, "the settings list it as protected")
         self._not_secret = Patterns(globs(settings.secrets.not_secret, "listed as not secret"))
-        if (secret, guarded) != (self._secret.reasons, self._protected.reasons):
-            self._secret, self._protected = Patterns(secret), Patterns(guarded)
+        configs = (self.common_dir / "config", self.git_dir / "config.worktree")
+        included = git_logins.included_by(configs, self.root)
+        if (secret, guarded, included) != (self._secret.reasons, self._protected.reasons, self._included):
+            self._secret, self._protected, self._included = Patterns(secret), Patterns(guarded), included
             self.version += 1
 
     def _ruled_secret(self, path: Path) -> str:

@@ -214,3 +214,16 @@ async def test_a_project_that_is_gone_is_not_made_again(root, start_runtime):
     root.rename(root.with_name("moved"))
     assert "moved or deleted" in (await call(runtime, "write", path="a.txt", content="a")).text
     assert not root.exists()
+
+
+@pytest.mark.parametrize("name", ["local.inc", ".git/local.inc"])
+async def test_a_login_in_a_file_that_git_includes_is_hidden_too(repo, start, name):
+    text = "[user]\nname = Included\n[http]\nextraheader = AUTHORIZATION: basic Canary4567890\n"
+    write_files(repo, {name: text})
+    runtime = await start(f"git config include.path ../{name}")
+    result = await script(runtime, f"(cat {name}; git config --list) | tr A-Z a-z; git branch other")
+    assert result.status == "ok", result.text
+    assert "user.name=included" in result.text
+    assert "canary" not in result.text
+    assert (await call(runtime, "read", path=name)).status == "denied"
+    assert (repo / name).read_text() == text
