@@ -9,11 +9,14 @@ from safe_agent.core.storage import Home, Store, read_limited, sha256
 # Where a project keeps skills, prompts, agents and the like, in order of precedence.
 RESOURCE_FOLDERS = (".safe-agent", ".agents", ".pi", ".claude")
 
+RULE_FILES = tuple(
+    f"{folder}/permissions{kind}.json" for folder in (".agents", ".safe-agent") for kind in ("", ".local")
+)
+
 # Files that grant power. Each counts only with the very bytes that the user trusted.
 PINNED_FILES = (
     ".safe-agent/config.toml",
-    ".agents/permissions.json",
-    ".agents/permissions.local.json",
+    *RULE_FILES,
     ".mcp.json",
     *(f"{folder}/{name}" for folder in RESOURCE_FOLDERS for name in ("SYSTEM.md", "APPEND_SYSTEM.md")),
 )

@@ -27,11 +27,16 @@ class _Object(BaseModel):
         return {key: value for key, value in _each_once(folded).items() if value is not None}
 
 
+class _When(_Object, extra="allow"):
+    cwd: str | None = None
+    branch: str | None = None
+
+
 class _Rule(_Object):
     tool: str
     tier: Tier
     pattern: str = ""
-    when: dict[str, Any] = {}
+    when: _When = Field(default_factory=_When)
 
 
 class _Lists(_Object, extra="allow"):
@@ -57,7 +62,7 @@ class PermissionFile(_Lists):
         entries = []
         for index, rule in enumerate(self.rules):
             text = f"{rule.tool}({rule.pattern})" if rule.pattern else rule.tool
-            when = {key.lower(): str(value) for key, value in rule.when.items()}
+            when = {key: str(value) for key, value in rule.when if value is not None}
             entries.append((f"rules[{index}]", Entry(rule.tier, text, when)))
         for prefix, lists in (("permissions.", self.permissions), ("", self)):
             for tier in _TIERS:
@@ -110,6 +115,8 @@ def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _misspelling(keys: list[str]) -> str:
     for key in keys:
+        if key in ("permissions", "rules", "network"):
+            return f"the key {key!r} belongs at the top level"
         if meant := get_close_matches(key[:40], ("deny", "permissions", "rules"), n=1, cutoff=0.74):
             return f"the key {key!r} is unknown (did you mean {meant[0]!r}?)"
     return ""

@@ -10,10 +10,10 @@ from safe_agent.core.project_settings import own_settings
 from safe_agent.core.settings.permissions import PermissionSettings
 from safe_agent.core.state import Mode
 from safe_agent.core.storage import read_limited
+from safe_agent.core.trust import RULE_FILES
 from safe_agent.core.verdicts import Decision
 from safe_agent.gates.permission.rules import Entry, Origin, Rule, parse_rule
 
-_SHARED_FILES = (".agents/permissions.json", ".agents/permissions.local.json")
 _CLAUDE_FILES = (".claude/settings.json", ".claude/settings.local.json")  # only their restrictions count
 _MODES: dict[str, Mode] = {
     **dict.fromkeys(("ask", "standard", "default", "restricted", "dontask"), "ask"),
@@ -39,14 +39,14 @@ class Sources:
             self.rules += [_parse("", Entry(tier, text), origin) for text in texts]
         self._note_unusable(self.rules, "The command line")
         self._add_settings(project.settings.permissions, Origin(str(project.home.config_file), str(root)))
-        for path in (project.home.config / "permissions.json", user_home / _SHARED_FILES[0]):
+        for path in (project.home.config / "permissions.json", user_home / RULE_FILES[0]):
             self.add_file(path, Origin(str(path), str(root)))
         self.add_file(user_home / _CLAUDE_FILES[0], Origin(f"~/{_CLAUDE_FILES[0]}", str(root)), theirs=True)
         own = own_settings(project).permissions
         self._add_settings(own, Origin(".safe-agent/config.toml", str(root), project=True))
         self.mode = self.mode if own.mode == "ask" else own.mode
         for folder in (*reversed(cwd.parents), cwd):
-            for name in (*_SHARED_FILES, *_CLAUDE_FILES) if folder.is_relative_to(root) else ():
+            for name in (*RULE_FILES, *_CLAUDE_FILES) if folder.is_relative_to(root) else ():
                 origin = Origin(os.path.relpath(folder / name, root), str(folder), project=True)
                 self.add_file(folder / name, origin, name in _CLAUDE_FILES, project)
 

@@ -24,6 +24,7 @@ def save(folder, content, name=SHARED):
         (SHARED, '{"permissions": {"deny": ["Bash(make:*)"], "allow": ["Bash(make:*)"]}}'),
         (SHARED, '\ufeff\r\n{"Deny": [" bash(make:*) "],\r\n "ask": null}\r\n'),
         (".agents/permissions.local.json", '{"deny": ["Bash(make *)"]}'),
+        (".safe-agent/permissions.json", '{"deny": ["Bash(make *)"]}'),
         (".claude/settings.json", '{"hooks": {}, "permissions": {"deny": ["Bash:*"]}}'),
         (".safe-agent/config.toml", '[permissions]\ndeny = ["Bash(make)"]'),
         (f"../home/{SHARED}", '{"deny": ["Bash(make:*)"]}'),
@@ -84,6 +85,9 @@ async def test_a_trusted_default_mode_applies_at_the_start_only(load, root):
         ('{"rules": [{"tool": "Bash", "tier": "never"}]}', "rules[0].tier"),
         ('{"deny": ["Bash"], "deny": []}', "twice"),
         ('{"permisions": {"deny": ["Bash"]}}', "did you mean 'permissions'"),
+        ('{"rules": [{"tool": "Bash", "tier": "deny", "when": {"branch": ["a"]}}]}', "rules[0].when.branch"),
+        ('{"permissions": {"rules": []}}', "'rules' belongs at the top level"),
+        ('{"permissions": {"network": {"enabled": false}}}', "'network' belongs at the top level"),
         ("[]", "top level"),
         ("[" * 100_000, "recursion"),
     ],
@@ -138,3 +142,8 @@ async def test_two_copies_keep_each_others_answers_outside_the_project(load, roo
     assert [await decision(second, call) for call in calls] == ["allow", "deny", "allow"]
     assert [await decision(later, call) for call in calls] == ["allow", "deny", "ask"]
     assert list(root.iterdir()) == []
+
+
+async def test_removing_an_absent_secret_is_not_called_creating_it(load):
+    (verdict,) = [each for each in await verdicts(await load(), "rm .env") if "protected" in each.reason]
+    assert verdict.reason == ".env is protected: it is the name of an environment file"
