@@ -86,13 +86,14 @@ class Dispatcher:
         caller: str = MODEL,
         only: Sequence[str] | None = None,
         deliver: Deliver | None = None,
+        private: bool = False,
     ) -> ToolResult:
         """Whatever happens, the call gets one result and one audit record. Only cancellation is raised."""
         passage = self._passage(call, caller)
         result = ToolResult(call.id, call.name, "", "error")
         try:
             await self._workspace.ready()  # what is secret must be known before anything is judged or shown
-            passage.plan = self.plan(call, caller, only)
+            passage.plan = replace(self.plan(call, caller, only), private=private)
             result = await self._carry_out(passage)
         except Held as guidance:
             result = replace(

@@ -62,7 +62,7 @@ class Turns:
         """Run the user's own command, the same way as the model's."""
 
         async def run() -> TurnStatus:
-            result = await self.call("bash", command=command)
+            result = await self.call("bash", private=not tell_model, command=command)
             if tell_model:
                 self._conversation.notify(f"The user ran `{command}`:\n{result.text}")
             return "done"
@@ -75,10 +75,10 @@ class Turns:
             pass
         await (run() if self._running else self._turn(f"!{command}", work))
 
-    async def call(self, tool: str, **arguments: object) -> ToolResult:
+    async def call(self, tool: str, *, private: bool = False, **arguments: object) -> ToolResult:
         """A tool call in the user's name."""
         call = ToolCall(f"user_{os.urandom(4).hex()}", tool, msgspec.json.encode(arguments).decode())
-        return await self._dispatcher.run(call, USER, deliver=self._note_changes)
+        return await self._dispatcher.run(call, USER, deliver=self._note_changes, private=private)
 
     async def _turn(self, label: str, work: Callable[[], Awaitable[TurnStatus]]) -> None:
         self._running, self._changes = True, {}

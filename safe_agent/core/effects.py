@@ -57,3 +57,4 @@ class Plan(Record):
     arguments: Any  # the tool's validated arguments
     effects: tuple[Effect, ...]
     caller: str = MODEL  # MODEL, USER for `!` and `@`, or "agent:NAME"
+    private: bool = False  # the result is for the user alone, as with `!!`

@@ -123,6 +123,8 @@ class ShieldGate(Gate):
         touched = self._landing.pop(plan.call.id, None)
         if touched and result.changes:
             self._warn([file for path in touched if (file := self._look_again(path))])
+        if plan.private:
+            return result
         text = result.text if plan.call.name == "read" else self._without_held_lines(result.text)
         report = scan(text)
         if report.flagged and not self._reads_approved(plan):

@@ -38,7 +38,7 @@ class Reviewer:
             for file in list(unreviewed.values())[:BATCH_LIMIT]:
                 try:
                     ledger.remember_review(file.path, file.digest, await self._ask(file))
-                except (UserError, OSError, msgspec.DecodeError) as error:
+                except (UserError, OSError) as error:
                     why = str(error) or f"no answer in {_SECONDS} seconds"
                     failures.append(f"The review of {self._watch.name(file.path)} failed: {why}")
         return failures
@@ -53,7 +53,9 @@ class Reviewer:
             reply = await self._model.complete(
                 ModelRequest(_SYSTEM, (message,), (), model, "off", _REPLY_TOKENS)
             )
-        review = msgspec.json.decode(
-            reply.text[reply.text.find("{") : reply.text.rfind("}") + 1], type=Review
-        )
+        answer = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
+        try:
+            review = msgspec.json.decode(answer, type=Review)
+        except msgspec.DecodeError as error:
+            raise UserError("the model's answer held no rating.") from error
         return Review(review.risk, visible(" ".join(review.reason.split()))[:300])

@@ -178,7 +178,9 @@ async def test_a_review_never_lowers_and_a_failure_is_not_cached(start, root):
     write_files(root, {"AGENTS.md": DANGEROUS})
     runtime = await start(replies=[ModelError("down"), "no idea", '{"risk": "safe", "reason": "Fine."}'])
     assert (await shield(runtime, "llm")).failed
-    assert (await shield(runtime, "llm")).failed
+    unusable = await shield(runtime, "llm")
+    assert unusable.failed
+    assert "held no rating" in unusable.text
     assert (await shield(runtime, "llm")).rows[1] == ("AGENTS.md", "dangerous", "safe: Fine.")
     assert runtime.state.flagged
 
@@ -236,3 +238,13 @@ async def test_strict_lasts_as_long_as_the_conversation(start, root):
         assert runtime.state.strict, line
     await submit(runtime, "/new")
     assert not runtime.state.strict
+
+
+@pytest.mark.parametrize(("prefix", "strict"), [("!", True), ("!!", False)])
+async def test_only_output_that_the_model_gets_makes_the_session_strict(start, root, prefix, strict):
+    write_files(root, {"page.txt": DANGEROUS})
+    runtime = await start()
+    await submit(runtime, f"{prefix}cat page.txt")
+    await submit(runtime, "go")
+    assert bool(runtime.state.saved.get("tainted")) == strict
+    assert ("pineapple" in repr(runtime.model.requests[-1].messages)) == strict
