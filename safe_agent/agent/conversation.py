@@ -145,7 +145,10 @@ class Conversation:
         """The provider has just shown that its window is smaller than the context, whatever we believed."""
         size = self._size()
         window = min(self._state.context_window or size, size)
-        if await self.compact(window=window):
+        again = any(said == len(self.session.messages) for said, _ in self.session.compactions)
+        if await self._summarise_older("", window):
+            if not again:  # one reply may take several rounds
+                self._emit(Notice("Compacted the conversation, which no longer fitted the model's window."))
             return True
         last = self._last_compaction()
         if last.replaces and window < last.window:  # all that can give way now is the user's quoted words
@@ -153,13 +156,19 @@ class Conversation:
             self._rebuild_context()
         return self._size() < size
 
-    async def compact(self, focus: str = "", window: int = 0) -> bool:
+    async def compact(self, focus: str = "") -> bool:
         """False if there is nothing to summarise. The log keeps every message."""
+        if summarised := await self._summarise_older(focus, 0):
+            self._emit(Notice(f"Compacted {count(summarised, 'message')} into a summary."))
+        return bool(summarised)
+
+    async def _summarise_older(self, focus: str, window: int) -> int:
+        """Returns how many messages the summary took in."""
         messages, last = self.session.messages, self._last_compaction()
         size = self._size()
         cut = compaction.find_cut(messages, last.replaces, min(window or size, size))
         if cut <= last.replaces:
-            return False
+            return 0
         window = max(window or self._state.context_window or size, 1000)
         self._emit(Activity("Compacting the conversation"))
         try:
@@ -169,8 +178,7 @@ class Conversation:
             self._emit(Activity(""))
         self._write(Compacted(notes, cut, window))
         self._rebuild_context()
-        self._emit(Notice(f"Compacted {count(len(older), 'message')} into a summary."))
-        return True
+        return len(older)
 
     def rewind(self, keeps: int) -> None:
         self._write(Rewound(keeps))

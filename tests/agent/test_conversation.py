@@ -234,3 +234,14 @@ async def test_a_pasted_key_reaches_the_model_but_not_the_log(start_runtime, mon
     await submit(agent, "use canary-90c1d2e3f4a5")
     assert "canary" in agent.model.requests[0].messages[0].text
     assert "canary" not in agent.conversation.session.path.read_text()
+
+
+async def test_several_rounds_of_compaction_for_one_reply_are_told_once(start_runtime, listener):
+    def overflowing(request):
+        return ContextOverflow("Too long.") if request.tools else "NOTES"
+
+    agent = await start_runtime(replies=["word " * 400] * 20 + [overflowing] * 100)
+    for _ in range(21):
+        await submit(agent, "go")
+    assert len(agent.conversation.session.compactions) > 1
+    assert sum("Compacted" in notice.text for notice in listener.of(Notice)) == 1
