@@ -1,5 +1,6 @@
 """`config.toml`: its tables, and how it is read and saved."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,29 @@ def parse_settings(data: bytes, path: Path) -> Settings:
     try:
         settings = msgspec.toml.decode(decode(data, path), type=Settings)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise UserError(f"{path}: {error}. Correct the file and start again.") from error
+        raise UserError(f"{path}: {error}. {_choices(error)}Correct the file and start again.") from error
     if settings.version > VERSION:
         raise UserError(f"{path} was written for a newer safe-agent. Upgrade to use it.")
     return settings
+
+
+def _choices(error: Exception) -> str:
+    """The keys or values that are possible at the place which a validation error names."""
+    from msgspec import inspect
+
+    if not isinstance(error, msgspec.ValidationError):
+        return ""
+    kind: inspect.Type | None = inspect.type_info(Settings)
+    for name in re.findall(r"\.(\w+)|\[", str(error).partition(" - at `$")[2]):
+        if isinstance(kind, inspect.StructType):
+            kind = next((each.type for each in kind.fields if each.encode_name == name), None)
+        else:
+            kind = getattr(kind, "item_type", None) or getattr(kind, "value_type", None)
+    if isinstance(kind, inspect.StructType):
+        return f"That table takes: {', '.join(each.encode_name for each in kind.fields)}. "
+    return (
+        f"Use one of: {', '.join(map(str, kind.values))}. " if isinstance(kind, inspect.LiteralType) else ""
+    )
 
 
 def load_settings(path: Path) -> Settings:
