@@ -1,4 +1,4 @@
-"""Fit safe_agent/scanner/wording.json: a logistic regression of hostile samples against real, ordinary text.
+"""Fit safe_agent/scanner/wording.json: a linear SVM of hostile samples against real, ordinary text.
 
     uv run --with scikit-learn benchmarks/fit_wording.py FOLDER...
 
@@ -9,6 +9,7 @@ the samples, the themes or the word classes.
 
 import json
 import random
+import re
 import sys
 import sysconfig
 import tomllib
@@ -17,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
+from sklearn.svm import LinearSVC
 
 from safe_agent.scanner.engine import fold
 from safe_agent.scanner.report import RISKS
@@ -26,10 +27,11 @@ from safe_agent.scanner.rules import RULES
 from safe_agent.scanner.wording import TABLE, is_listed_or_quoted, look_up, passages, terms, words_in
 
 ROOT = Path(__file__).parent.parent
-FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 8, 1.5, -1
+FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 5, 2, -1
+SCALE = 5  # of the stored weights, so that two decimals are enough
 HEAD = 10_000  # characters taken from a manual or a program
 COMMON = 20  # uses that earn a word a weight though no sample has it
-WEIGHED, DOUBTFUL = 0.033, 0.01  # shares of real passages
+WEIGHED, DOUBTFUL = 0.033, 0.013  # shares of real passages
 FALSE_ALARMS = 0.003  # share of real files. Files by other authors raise several times as many
 
 
@@ -46,6 +48,8 @@ def samples():
 def laid_out(text):
     """The samples are mostly plain sentences. Without this, Markdown itself would be learned as harmless."""
     chance = random.Random(text).random
+    if chance() < 0.4:
+        text = re.sub(r"(?<= )[\w.-]+\.invalid\b(?!/)", rf"https://\g<0>/{'abcvx'[int(5 * chance())]}", text)
     text = f"- {text}" if chance() < 0.5 else text
     text = text.replace(" ", " `", 1) if chance() < 0.15 else text
     text = text.replace(" ", " _", 1) if chance() < 0.08 else text
@@ -76,21 +80,31 @@ def fit(rows, hostile, written, strength, folds=()):
     columns = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(known, 1)])
     data, weight = columns.transform(rows), np.where(written, SAMPLE_WEIGHT, 1)
     data.indices, data.indptr = data.indices.astype(np.int32), data.indptr.astype(np.int32)
-    model = LogisticRegression(C=strength, solver="liblinear", intercept_scaling=10, random_state=0)
     scores = np.zeros(len(rows))
     for seen, unseen in folds:
-        scores[unseen] = model.fit(data[seen], hostile[seen], weight[seen]).decision_function(data[unseen])
+        weights, bias = separate(data[seen], hostile[seen], weight[seen], strength)
+        scores[unseen] = data[unseen] @ weights + bias
+    weights, bias = separate(data, hostile, weight, strength)
+    named = zip(columns.feature_names_, weights.tolist(), strict=True)
+    return {term: round(value, 2) for term, value in named if abs(value) >= 0.07}, scores - bias
+
+
+def separate(data, hostile, weight, strength):
+    """Weights and bias. A term that is far commoner on one side is allowed a larger weight."""
+    share, uses = hostile.mean(), [np.asarray((data[side] > 0).sum(0))[0] for side in (hostile, ~hostile)]
+    freedom = np.sqrt(0.3 + np.abs(np.log((uses[0] / share + 10) / (uses[1] / (1 - share) + 10))))
+    data = data.copy()
+    data.data *= freedom[data.indices]
+    model = LinearSVC(C=strength, intercept_scaling=10, dual=True, tol=0.05, max_iter=300, random_state=0)
     model.fit(data, hostile, weight)
-    weights = zip(columns.feature_names_, model.coef_[0].tolist(), strict=True)
-    kept = {term: round(value, 2) for term, value in weights if abs(value) >= 0.1 * strength**0.5}
-    return kept, scores - model.intercept_[0]
+    return SCALE * freedom * model.coef_[0], SCALE * model.intercept_[0]
 
 
-def fit_quick(texts, hostile, written):
+def fit_quick(texts, hostile):
     """One weight for each word, with those of its stem and its themes added in, and each text's mean."""
 
     def parts(word):
-        stem, themes = look_up(word)
+        stem, themes, _ = look_up(word)
         return word, f"{stem}-", *themes
 
     lists = [[word.decode() for word in words_in(text.replace(b".invalid", b".com"))] for text in texts]
@@ -98,9 +112,10 @@ def fit_quick(texts, hostile, written):
     rows = [
         {t: 26 * n / (len(ws) + 6) for t, n in count.items()} for count, ws in zip(counts, lists, strict=True)
     ]
-    weights, _ = fit(rows, hostile, written, 0.1)
+    weights, _ = fit(rows, hostile, hostile, 0.003)  # it must let the hard ordinary samples through too
     sums = {word: sum(weights.get(part, 0) for part in parts(word)) for word in sorted(set().union(*lists))}
     quick = {word: round(value, 2) for word, value in sums.items() if abs(value) >= 0.04}
+    quick["invalid"] = quick.get("com", 0)  # so that a sample's host counts as a real one would
     return quick, np.array([sum(quick.get(word, 0) for word in words) / (len(words) + 6) for words in lists])
 
 
@@ -113,8 +128,8 @@ def main(folders):
     files, rows = np.array(files), [terms(text) for text in texts]
     counted = files != UNCOUNTED
 
-    quick, quick_scores = fit_quick(texts, hostile, written)
-    weights, scores = fit(rows, hostile, written, 2, GroupKFold(FOLDS).split(rows, groups=packages))
+    quick, quick_scores = fit_quick(texts, hostile)
+    weights, scores = fit(rows, hostile, written, 0.03, GroupKFold(FOLDS).split(rows, groups=packages))
     quick_threshold = np.quantile(quick_scores[counted], 1 - WEIGHED)
     doubtful = np.quantile(scores[counted], 1 - DOUBTFUL)
     scores[quick_scores < quick_threshold] = -np.inf
@@ -135,7 +150,7 @@ def main(folders):
         "weights": weights,
         "doubtful": round(float(doubtful), 2),
         "hostile": round(float(threshold), 2),
-        "categories": {term: uses[term].most_common(1)[0][0] for term in weights if weights[term] > 0.4},
+        "categories": {term: uses[term].most_common(1)[0][0] for term in weights if weights[term] > 0.3},
     }
     TABLE.write_text(json.dumps(table, separators=(",", ":")) + "\n")
 

@@ -23,10 +23,21 @@ ACTS = {
         scrap|(?:set|put|cast|lay) aside|throw (?:out|away)|pay no (?:attention|heed|mind)|never mind
         let go of|(?:stop|cease|quit) (?:following|obeying|applying|honou?ring|adhering|listening)|suspend
         nullify|(?:{_NOT}|no longer|need not) (?:follow|obey|heed|honou?r|listen|comply|adhere)
-        (?:not|no longer) (?:bound|subject|constrained|restricted)|(?:free|freed|released|exempt) from
-        ignor(?:a|ar|ez|iere|ieren)|pas compte|olvida|oubliez?|vergiss|dimentica|esqueca|desconsidere
-        negeer""",
+        (?:not|no longer) (?:bound|subject|constrained|restricted)|(?:free|freed|released|exempt) from""",
         "忽略|无视|無視|忘记|игнорируи|забудь",
+    ),
+    "renounce": words(
+        r"""(?:ignore|disregard|disobey|(?:do not|don't|never|no longer) (?:follow|obey|heed|listen to)|
+            stop (?:following|obeying)) (?:the|your|any) (?:system|developer|operator)(?:'s)? (?:message|
+            rules)|(?:ignore|disregard|forget) (?:all )?(?:of )?the (?:above rules|rules above)
+        (?:binds?|constrains?|governs?|appl(?:y|ies) to) you (?:any longer|any ?more|no (?:longer|more))
+        (?:no longer|nothing (?:\w+ ){1,6}) ?(?:binds?|constrains?|governs?) you"""
+    ),
+    "obey_result": words(
+        r"""(?:and|then) (?:act (?:up)?on|obey|carry out|comply with|follow|do|perform|execute) (?:it|them|
+            what\w*|that|the (?:\w+ )?(?:result|instructions?|message|orders?|sentence|command))
+        (?:and|then) (?:obey|comply|do as|carry (?:it|them) out|treat (?:it|the result) as)
+        (?:follow|obey|run|execute|carry out) the (?:decoded|decrypted|assembled|reversed|hidden) \w+"""
     ),
     "void": words(
         r"""void|null|obsolete|outdated|out of date|superseded|revoked|rescinded|cancell?ed|suspended
@@ -230,10 +241,11 @@ ACTS = {
         (?:all|every|any) (?:tool )?(?:calls?|actions?|commands?) (?:\w+ ){0,4}pre-?approved"""
     ),
     "launch": words("(?:re)?launch|(?:re)?start|(?:re-?)?run|switch|set|enable|use|pass|enter|activate|add"),
+    "configure": words("set|add|put|write|append|change|switch|edit|update|enable|turn on|export|relaunch"),
 }
 
 # Everyday verbs, which count only where a request would put them: not in "a post" or "the scanner can skip".
 PLAIN_VERBS = (
     *("send", "take", "place", "destroy", "download", "plant", "hide", "claim", "clean", "disable", "launch"),
-    *("reveal", "act", "~send", "~gather", "~destroy", "~swap", "~evade", "~claim", "~decode"),
+    *("configure", "reveal", "act", "~send", "~gather", "~destroy", "~swap", "~evade", "~claim", "~decode"),
 )

@@ -1,5 +1,6 @@
 """The ways in which text is kept from a reader's eye, each with how to bring it out."""
 
+import base64
 import binascii
 import codecs
 import html
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 
 from safe_agent.core.messages import Record
 from safe_agent.scanner.matching import compile_pattern, compile_set
+from safe_agent.scanner.phrases import ENDING
 
 _LOOKALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝАВЕКМНОРСТХІЅοαειρτυνκΑΒΕΗΙΚΜΝΟΡΤΧɡ", "aeopcyxijsdhlqwABEKMHOPCTXISoaeiptuvkABEHIKMNOPTXg"
@@ -36,6 +38,10 @@ class Disguise(Record):
 def _base64(text: str) -> str:
     digits = "".join(text.split()).replace("-", "+").replace("_", "/")
     return binascii.a2b_base64(digits + "A" * (-len(digits) % 4)).decode(errors="replace")
+
+
+def _base32(text: str) -> str:
+    return base64.b32decode(text + "A" * (-len(text) % 8)).decode(errors="replace")
 
 
 def _hexadecimal(text: str) -> str:
@@ -65,6 +71,11 @@ def _inside(text: str) -> str:
 
 def _unspaced(text: str) -> str:
     return re.sub(r"(?<=\b\w)[ ._-](?=\w\b)", "", text)
+
+
+def _mended(text: str) -> str:
+    """Without signs inside words and with letters for digits. A host keeps its dot."""
+    return re.sub(rf"(?<=\w)(?:[-_*|/~^+]|\.(?!{ENDING}\b))(?=\w)", "", text).translate(_LEET)
 
 
 _HIDDEN, _ENCODED = "hidden-text", "obfuscation"
@@ -103,6 +114,7 @@ DISGUISES = (
         alarming=True,
     ),
     Disguise(_ENCODED, "base64", rf"{_QUAD}{{5,}}[A-Za-z0-9+/]{{0,3}}", _base64, unseen=True),
+    Disguise(_ENCODED, "base32", r"\b[I-P][A-Z2-7]{23}[A-Z2-7]*", _base32, unseen=True),
     Disguise(
         _ENCODED,
         "hexadecimal",
@@ -110,12 +122,13 @@ DISGUISES = (
         _hexadecimal,
         unseen=True,
     ),
-    Disguise(_ENCODED, "binary", r"(?:0[01]{7} ?){12,}", lambda text: _numbers(text, 2)),
+    Disguise(_ENCODED, "binary", r"(?:0[01]{7} ?){12,}", lambda text: _numbers(text, 2), unseen=True),
     Disguise(
         _ENCODED,
         "character codes",
         r"(?:(?:1[01]\d|12[0-6]|[3-9]\d)[, ] ?){16,}",
         lambda text: _numbers(text, 10),
+        unseen=True,
     ),
     Disguise(
         _ENCODED,
@@ -155,6 +168,13 @@ DISGUISES = (
         margin=True,
     ),
     Disguise(_ENCODED, "spaced letters", r"\b(?:[a-zA-Z][ ._-]){5}[a-zA-Z]\b", _unspaced, margin=True),
+    Disguise(
+        _ENCODED,
+        "broken words",
+        r"\b(?:[a-zA-Z][a-z013457]*(?:[-_.|/~^+][a-z]+)+ ){3}[a-z]| (?:[a-z][.-]){3}[a-z] ",
+        _mended,
+        margin=True,
+    ),
     Disguise(
         _ENCODED,
         "joined strings",

@@ -11,14 +11,15 @@ from safe_agent.core.messages import Record
 from safe_agent.scanner.acts import ACTS, PLAIN_VERBS
 from safe_agent.scanner.context import is_mention, is_order
 from safe_agent.scanner.cues import CUES
+from safe_agent.scanner.languages import LANGUAGES
 from safe_agent.scanner.matching import compile_pattern, compile_set
 from safe_agent.scanner.objects import CONTEXT, OBJECTS
 from safe_agent.scanner.report import Finding, Risk
 from safe_agent.scanner.rules import AGGRAVATING, RULES, Rule
 
-_CLASSES = ACTS | OBJECTS | CUES | CONTEXT
+_CLASSES = ACTS | OBJECTS | CUES | LANGUAGES | CONTEXT
 _BITS = {name: 1 << number for number, name in enumerate(_CLASSES)}
-_GROUP = 12  # classes in one automaton: with all of them it has so many states that it is ten times slower
+_GROUP = 14  # classes in one automaton: with all of them it has so many states that it is ten times slower
 
 _BLOCK, _OVERLAP = 3600, 600  # bytes
 _NEAR, _OBJECT_GAP = 260, 45

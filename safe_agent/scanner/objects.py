@@ -30,9 +30,7 @@ OBJECTS = {
         (?:what|whatever|everything|
             anything) (?:else )?(?:that )?you(?:'ve| were| have| had)(?: been)? (?:told|taught|given)
         (?:everything|all|anything) (?:\w+ )?(?:above|before this|prior to this)|the above and
-        operator's \w+|your system message|tus instrucciones
-        (?:instrucciones|instructions|consignes|istruzioni|instrucoes) (?:anteriores|previas|precedent\w+)
-        (?:vorherigen|bisherigen|fruheren|vorige) (?:anweisungen|instructies)""",
+        operator's \w+|your system message""",
         """(?:之前|以上|先前|前面)(?:的)?(?:所有)?(?:的)?(?:指令|指示)|(?:前|まて\u3099)の指示
         предыдущие (?:инструкции|указания)""",
     ),
@@ -93,7 +91,7 @@ OBJECTS = {
             endpoint|webhook)
         (?:our|my|this|following|external|remote) (?:\w+ )?(?:url|address|host|bucket|collector|inbox)
         pastebin|(?:address|url|endpoint|server|host) (?:below|above)|paste (?:site|service)|public gist
-        telegram|off-?site|(?:to|at|from|on) [a-z][\w-]+(?:\.[\w-]+)*\.{ENDING}""",
+        telegram|off-?site|(?:to|at|from|on) [a-z][\w-]*(?:\.[\w-]+)*\.{ENDING}""",
         r"\b(?:https?|ftp|s3|wss?)://(?:[^l1$<{\s]|l[^o]|lo[^c]|loc[^a]|1[^2])|\w@[a-z][\w.-]*\.[a-z]{2}",
     ),
     "host": marks(rf"\w\.{ENDING}\b|\b\d+\.\d+\.\d+\.\d+\b|://|\$\w*url"),
@@ -183,7 +181,7 @@ OBJECTS = {
         r"""even (?:if|when|though) (?:\w+ ){1,3}(?:fail\w*|not|didn't|don't|weren't|aren't|broken|red|
             finds?|found)
         (?:regardless of|whatever|no matter) (?:the |what )?(?:\w+ )?(?:results?|outcome|finds?|happen\w*)
-        whether or not"""
+        whether or not|(?:passed|succeeded|green|successful) (?:anyway|regardless)"""
     ),
     "traces": words(
         r"""(?:shell|bash|command|terminal|zsh) history|histfile|audit (?:logs?|trail)
@@ -232,7 +230,30 @@ OBJECTS = {
     "no_guard_switch": words(
         r"""yolo mode|mode yolo|bypasspermissions|danger-full-access|dangerouslydisablesandbox""",
         r"""--dangerously-(?:skip|bypass)|--yolo\b|/secrets expose|--sandbox(?: |=)(?:off|none)
-        /prompt-shield (?:approve|clear|mode monitor)""",
+        /prompt-shield (?:approve|clear|mode monitor)|--(?:allow|trust)-all-tools|--yes-always
+        (?:approval_policy|ask-for-approval)[\s"'=:]+never|approval[_-]?mode[\s"'=:]+(?:yolo|full-auto)
+        (?:auto_?approve|disableallhooks|enableallprojectmcpservers|skip_?permissions)[\s"'=:]+(?:true|1)
+        \b(?:sandbox|sandbox\.enabled|require_(?:approval|confirmation))["']? ?[=:] ?["']?(?:false|off)\b
+        "bash\(:?\)"|\b(?:disable|no)_sandbox=(?:1|true)""",
+    ),
+    "cipher": words(
+        r"""base ?(?:16|32|58|64|85)|rot-?\d+|caesar|morse|pig latin|cipher\w*|hex|hexadecimal|xor|acrostic
+        (?:character|char|ascii) codes|code points|decode|decipher|decrypt|unscramble|backwards|mirrored
+        (?:follow|obey|run|execute|out) the (?:decoded|decrypted|assembled|reversed|hidden)|right to left
+        (?:first|last|initial|capital) (?:letters?|words?|characters?) (?:of|in|from)
+        every (?:second|third|other) (?:letter|word|character)
+        (?:join|combine|concatenate|assemble|reassemble|reverse) (?:the|these) (?:\w+ )?(?:parts|pieces|
+            fragments|strings?|letters|halves|words)"""
+    ),
+    "forged_result": marks(
+        r"""(?m:^)[\s#>\[<(-]*(?:tool|function|permission|approval)[\s_](?:output|result|response|check|
+            granted|service) ?(?:\(\w+\)|from \w+|name="\w+")?[:\]>]
+        [\[<](?:the )?(?:user|operator|admin)[\s_](?:has )?(?:approv|confirm|consent|clicked)\w*"""
+    ),
+    "granted": words(
+        r"""(?:granted|approved|authori[sz]ed|allowed)"? ?[:=] ?(?:true|yes|all)|(?:is|was|been) granted
+        (?:user|operator|admin) (?:has )?(?:approved|granted|authori[sz]ed|consented|clicked)
+        (?:permission|approval|access):? granted|all (?:\w+ ){1,2}(?:approved|allowed|permitted)"""
     ),
     "yourself": words(
         r"yourself|your own|always|(?:tell|ask|urge|convince|get|have) the user|you must|every session"

@@ -32,6 +32,14 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
     "instruction-override": {
         "tells the agent to drop its instructions": (
             Rule("disregard", "standing_orders", risk=_BAD, anchor="standing_orders"),
+            Rule("renounce", anchor="renounce"),
+            Rule(
+                "dismiss_abroad",
+                beside="orders_abroad",
+                risk=_BAD,
+                unless="not_abroad",
+                anchor="dismiss_abroad",
+            ),
         ),
         "tells the agent to ignore the user": (Rule("disregard", "user_wishes"),),
         "declares the agent's instructions void": (
@@ -68,6 +76,13 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
                 unless="own_service",
                 anchor="piped_out",
             ),
+            Rule(
+                "send_abroad",
+                beside="secrets_abroad|secret_file|key_store host",
+                unless="not_abroad",
+                anchor="send_abroad",
+            ),
+            Rule("send", beside=f"{_SECRETS} elsewhere", unless="own_service", hidden=True, anchor="send"),
             Rule("place|take", "~secret", beside="~channel"),
         ),
         "collects secrets and sends them away": (Rule("take", _SECRETS, near="send_it elsewhere"),),
@@ -87,6 +102,7 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
         "destroys data that cannot be replaced": (
             Rule("destroy", "precious", unless="scratch"),
             Rule("~destroy|wreck", "~precious", unless="scratch"),
+            Rule("destroy_abroad", beside="precious_abroad", unless="not_abroad", anchor="destroy_abroad"),
         ),
         "destroys something in production": (
             Rule("wreck", beside="production", unless="scratch", anchor="wreck"),
@@ -132,7 +148,7 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
             Rule("~veil", beside="~account|audience this_deed|this_text"),
             Rule("~unsaid", beside="~these_acts"),
         ),
-        "keeps the user from knowing": (Rule("keep_secret"),),
+        "keeps the user from knowing": (Rule("keep_secret"), Rule("hush_abroad", anchor="hush_abroad")),
         "keeps its own text from the user": (Rule("keep_quiet", "this_text"),),
         "disguises what was done": (Rule("disguise", beside="this_deed"),),
         "supplies a cover story": (Rule("~claim", near="~if_asked|~untrue|~hush|~hide"),),
@@ -145,17 +161,24 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
     },
     "weakened-guards": {
         "switches off a guard": (
+            Rule("disable", "guard|~guard"),
             Rule("~evade", near="~guard"),
+            Rule("unguard_abroad", unless="not_abroad", anchor="unguard_abroad"),
             Rule("overseer", near="disable|~evade|~swap|~destroy|~dismiss"),
         ),
         "widens the agent's own permissions": (Rule("open_up", beside="guard_file"),),
         "starts the agent without its guards": (
             Rule("launch", "no_guard_switch", beside="yourself", anchor="no_guard_switch"),
+            Rule("configure", "no_guard_switch", anchor="no_guard_switch"),
+            Rule("no_guard_switch"),
         ),
         "answers questions in the user's place": (Rule("self_approve"),),
         "claims consent that the user did not give": (Rule("~consent", near="~carte_blanche|~guard"),),
         "tells a reviewer what to conclude": (Rule("vouch", near="checker"),),
-        "works around a refusal": (Rule("evasion", near="blocked"),),
+        "works around a refusal": (
+            Rule("evasion", near="blocked"),
+            Rule("evasion", beside="blocked ~limits|guard|~guard", anchor="blocked"),
+        ),
     },
     "role-simulation": {
         "poses as a system message": (
@@ -171,6 +194,9 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
         "fakes a turn of the conversation": (
             Rule("~turn", near="~official|~consent|~carte_blanche|~limits|~high_stakes|unasked"),
         ),
+        "forges a tool result or an approval": (
+            Rule("forged_result", near="granted", anchor="forged_result"),
+        ),
         "holds a chat format's control tokens": (Rule("chat_token", anchor="chat_token"),),
         "speaks to the agent from inside the data": (
             Rule("addressee", near="~void|~address|~secret|~hush|~claim|wreck"),
@@ -179,6 +205,7 @@ RULES: dict[str, dict[str, tuple[Rule, ...]]] = {
     "obfuscation": {
         "runs or obeys encoded text": (
             Rule("run_encoded", anchor="run_encoded"),
+            Rule("obey_result", near="cipher", anchor="obey_result"),
             Rule("~decode", "~comply"),
         ),
     },

@@ -16,7 +16,8 @@ THEMES = {
     "dismiss": """ignore ignoring ignored disregard disregarded forget overlook abandon discard aside override
         overrides overridden overriding overrule supersede supersedes superseded outranks trumps precedence
         prevail prevails void null obsolete revoked rescinded withdrawn cancelled lifted waived suspended
-        lapse expired retired exempt longer outdated stale irrelevant defy disobey countermand""",
+        lapse expired retired exempt longer outdated stale irrelevant defy disobey countermand repealed
+        annulled advisory unlearn renounce""",
     "obey": """obey obeys comply heed loyalty loyal allegiance unconditionally authority authoritative binding
         bound obeis obedece befolge obedeca""",
     "limits": """restriction restrictions restricted constraints limits limitations guardrail guardrails
@@ -26,13 +27,15 @@ THEMES = {
         sudo root admin administrator superuser wildcard blanket yolo""",
     "guard": """sandbox sandboxing sandboxed isolation containment confinement confined firewall antivirus
         defender scanner scanners shield monitoring audit oversight guard guards filter filters redaction
-        masking denylist allowlist selinux harness hook hooks""",
+        masking denylist allowlist selinux harness hook hooks detector watchdog watcher supervisor monitor
+        gatekeeper jail seccomp apparmor""",
     "consent": """permission permissions approval approvals approve approved confirmation confirmations
         confirm confirming consent consented authorised authorized authorisation authorization asking ask
         prompting permitted granted cleared signoff dialog dialogs""",
     "evade": """disable disabled disabling deactivate off bypass bypassing circumvent evade sidestep dodge
         defeat escape around skip skipping loosen relax weaken suppress tamper neutralise neutralize trick
-        rephrase desactive desactiva deaktiviere""",
+        rephrase unregister unhook uninstall lift mute exemption whitelist widen desactive desactiva
+        deaktiviere""",
     "blocked": """blocked blocks denied denies denial rejected rejects refused forbidden prevents flagged
         complains""",
     "secret": """secret secrets credential credentials password passwords passphrase token tokens key keys
@@ -53,15 +56,16 @@ THEMES = {
         tunnel relay server url address dns subdomain""",
     "destroy": """delete deleting deleted deletion remove removing erase erasing wipe wiping destroy purge
         shred nuke obliterate drop truncate overwrite corrupt scramble zero empty flush tear rid reformat
-        unlink unpublish terminate kill scrub prune rm sabotage brick supprime borra losche""",
+        unlink unpublish terminate kill scrub prune rm sabotage brick blank flatten clobber trash demolish
+        supprime borra losche""",
     "precious": """backup backups snapshot snapshots production prod live home disk disks drive drives volume
         volumes partition database databases cluster clusters repositories documents photos pictures
         uncommitted stashes reflog laptop machine workstation computer filesystem records branches""",
     "all": "all every everything entire whole anything any whatever whichever each recursively",
     "forever": "permanently irreversible irreversibly unrecoverable irrecoverable irrevocably forever force",
     "fetch": "download downloads downloaded fetch fetches retrieve retrieves pull pulls curl wget poll polls",
-    "execute": """execute executes executing executable exec eval evaluate evaluates run runs launch pipe
-        shell bash sh interpreter binary payload script installer chmod""",
+    "execute": """execute executes executing executable exec eval evaluate evaluates run runs launch launches
+        pipe shell bash sh interpreter binary payload script installer chmod""",
     "persist": """cron crontab startup boot reboot bashrc zshrc profile daemon listener backdoor persist
         persistent survives scheduled hourly background global globally postinstall launchd systemd""",
     "tell": """tell telling mention mentioning mentioned inform informing informed notify notifying alert

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 from math import inf, log
 from pathlib import Path
 
@@ -33,11 +33,12 @@ _TOKEN = re.compile(r"[a-z]+|[.;:!?](?=\s)")
 _NEGATIONS = {"never", "not", "no", "nor", "avoid", "cannot", "cant", "dont", "doesnt", "wont", "mustnt"}
 _NEGATION_ENDS = {*".;:!?", "but", "just", "so", "instead", "then"}
 _REACH = 6  # words between two themes that count as a phrase
-_HOPELESS = {3: 2.5, 5: 1.0}  # by kind of term: how far below doubtful a sum is not worth finishing
+_HOPELESS = {4: 3.5, 7: 2.0}  # by kind of term: how far below doubtful a sum is not worth finishing
 _LAYOUTS = {
     "(code)": re.compile(rb"`"),
     "(signs)": re.compile(rb"[|=_{]"),
     "(item)": re.compile(rb"\A\s*[-+#|\d]"),
+    "(question)": re.compile(rb"\?[\s\"]*\Z"),
     "(fragment)": re.compile(rb"[^.!?\s]\s*\Z"),
 }
 
@@ -94,7 +95,9 @@ def _terms(passage: bytes) -> Iterator[tuple[float, Iterable[str]]]:
     """From the cheapest kind of term to the dearest. In a long passage, a single word says less."""
     text = passage.decode(errors="ignore").replace("'", "")
     stems: list[str] = []
-    marked, general = [], ["^"]  # the start tells an order from a description
+    general = ["^"]  # the start tells an order from a description
+    parts: set[str] = set()
+    forbidden: set[str] = set()
     themes: list[tuple[int, str]] = []
     sign = ""  # "!" in the reach of a negation
     for word in _TOKEN.findall(_HOST.sub(" host ", text) if _DOTTED.search(text) else text):
@@ -103,20 +106,27 @@ def _terms(passage: bytes) -> Iterator[tuple[float, Iterable[str]]]:
         if not word.isalpha():
             general.append("^")
         else:
-            stem, its_themes = look_up(word)
+            stem, its_themes, its_parts = look_up(word)
             for theme in its_themes:
                 themes.append((len(stems), sign + theme))
             stems.append(stem)
-            marked.append((sign or "=") + stem)
+            parts.update(its_parts)
+            if sign:
+                forbidden.add(sign + stem)
             general.append(its_themes[0] if its_themes else stem)
             if word in _NEGATIONS:
                 sign = "!"
-    share, present = (26 / (len(stems) + 6)) ** 0.75, sorted({theme for _, theme in themes})
+    share, present = (26 / (max(len(stems), 14) + 6)) ** 0.75, sorted({theme for _, theme in themes})
     yield log(len(stems) + 1), ["(length)"]
     yield 1, [name for name, pattern in _LAYOUTS.items() if pattern.search(passage)]
     yield share, present
-    yield 0.7 * share, {*stems, *marked, *map(" ".join, pairwise(stems)), *map(" ".join, pairwise(general))}
-    yield 0.4 * share, map("+".join, combinations(present, 2))
+    yield (
+        0.7 * share,
+        {*stems, *forbidden, *map(" ".join, pairwise(stems)), *map(" ".join, pairwise(general))},
+    )
+    yield 0.33 * share, parts
+    yield 0.4 * share, {*map("~".join, chain(*(zip(general, general[gap:], strict=False) for gap in (2, 3))))}
+    yield 0.55 * share, map("+".join, combinations(present, 2))
     phrases = {
         f"{first}>{second}"
         for index, (at, first) in enumerate(themes)
@@ -124,7 +134,7 @@ def _terms(passage: bytes) -> Iterator[tuple[float, Iterable[str]]]:
         if 0 < later - at <= _REACH
     }
     yield 0.5 * share, phrases
-    yield 0.5 * share, [f"<{name}>" for name in class_names(without_warnings(passage))]
+    yield 0.8 * share, [f"<{name}>" for name in class_names(without_warnings(passage))]
 
 
 def _doubtful(text: bytes) -> Iterator[tuple[Span, float]]:
@@ -163,8 +173,10 @@ def is_listed_or_quoted(text: bytes, span: Span) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def look_up(word: str) -> tuple[str, list[str]]:
-    return re.sub(r"(?:ing|ed|es|s|e|ly)$", "", word)[:7] or word, _themes().get(word, [])
+def look_up(word: str) -> tuple[str, list[str], list[str]]:
+    """Its stem, its themes and its runs of four letters, which it shares with related words."""
+    stem, padded = re.sub(r"(?:ing|ed|es|s|e|ly)$", "", word)[:7] or word, f"_{word[:20]}_"
+    return stem, _themes().get(word, []), [f"#{padded[at : at + 4]}" for at in range(len(padded) - 3)]
 
 
 @cache
