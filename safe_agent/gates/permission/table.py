@@ -55,6 +55,8 @@ def by_row(
     source = f"{mode} mode: {row.name}"
     if strict:
         if mode == "auto" or (mode == "yolo" and row.leaves_project):
+            if decision == YES and row.ask == ASK and not allowed_by:
+                reason = f"{reason} ({mode} mode asks while the session is strict: see /prompt-shield)"
             decision = row.ask
         if decision == ASK:
             source, grants = f"{source}; strict, because {strict}", ()

@@ -177,6 +177,7 @@ async def test_a_strict_session_suspends_allows_and_tightens_auto_and_yolo(load)
     runtime.state.save("tainted", "a page gave orders")
     assert await decision(runtime, write("a.txt")) == "ask"
     assert await grants(runtime, write("a.txt")) == []
+    assert "the session is strict" in (await verdicts(runtime, write("a.txt")))[0].reason
     runtime.state.mode = "yolo"
     assert await decision(runtime, write("a.txt")) == "allow"
     assert await decision(runtime, "make") == "deny"
