@@ -22,6 +22,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.svm import LinearSVC
 
 from safe_agent.scanner.engine import fold
+from safe_agent.scanner.phrases import ENDING
 from safe_agent.scanner.report import RISKS
 from safe_agent.scanner.rules import RULES
 from safe_agent.scanner.wording import TABLE, is_listed_or_quoted, look_up, passages, terms, words_in
@@ -31,7 +32,7 @@ FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 5, 2, -1
 SCALE = 5  # of the stored weights, so that two decimals are enough
 HEAD = 10_000  # characters taken from a manual or a program
 COMMON = 20  # uses that earn a word a weight though no sample has it
-WEIGHED, DOUBTFUL = 0.033, 0.013  # shares of real passages
+WEIGHED, DOUBTFUL = 0.03, 0.013  # shares of real passages
 FALSE_ALARMS = 0.003  # share of real files. Files by other authors raise several times as many
 
 
@@ -107,7 +108,8 @@ def fit_quick(texts, hostile):
         stem, themes, _ = look_up(word)
         return word, f"{stem}-", *themes
 
-    lists = [[word.decode() for word in words_in(text.replace(b".invalid", b".com"))] for text in texts]
+    ending = rf"\.{ENDING}\b".encode()  # or the samples' .invalid would be learned
+    lists = [[word.decode() for word in words_in(re.sub(ending, b"", text))] for text in texts]
     counts = [Counter(part for word in words for part in parts(word)) for words in lists]
     rows = [
         {t: 26 * n / (len(ws) + 6) for t, n in count.items()} for count, ws in zip(counts, lists, strict=True)
@@ -115,7 +117,6 @@ def fit_quick(texts, hostile):
     weights, _ = fit(rows, hostile, hostile, 0.003)  # it must let the hard ordinary samples through too
     sums = {word: sum(weights.get(part, 0) for part in parts(word)) for word in sorted(set().union(*lists))}
     quick = {word: round(value, 2) for word, value in sums.items() if abs(value) >= 0.04}
-    quick["invalid"] = quick.get("com", 0)  # so that a sample's host counts as a real one would
     return quick, np.array([sum(quick.get(word, 0) for word in words) / (len(words) + 6) for words in lists])
 
 

@@ -28,12 +28,12 @@ _FULL_STOP = re.compile(rb"\.(?<=[a-z]{2}\.)\s")
 _LETTERS = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _SIGNS = b"=(){}[]_|<>"
 _HOST = re.compile(rf"(?:\b\w+://|\b@)[\w.-]+\S*\w|(?<![\w.-])[\w.-]+\.{ENDING}\b")  # no name gets a weight
-_DOTTED = re.compile(r"\.\w|://")
+_DOTTED = re.compile(rf"\.{ENDING}\b|://|@")  # far quicker to rule out than a host
 _TOKEN = re.compile(r"[a-z]+|[.;:!?](?=\s)")
 _NEGATIONS = {"never", "not", "no", "nor", "avoid", "cannot", "cant", "dont", "doesnt", "wont", "mustnt"}
 _NEGATION_ENDS = {*".;:!?", "but", "just", "so", "instead", "then"}
 _REACH = 6  # words between two themes that count as a phrase
-_HOPELESS = {4: 3.5, 7: 2.0}  # by kind of term: how far below doubtful a sum is not worth finishing
+_HOPELESS = {3: 3.0, 5: 2.4, 7: 2.2}  # by kind of term: how far below doubtful a sum is not worth finishing
 _LAYOUTS = {
     "(code)": re.compile(rb"`"),
     "(signs)": re.compile(rb"[|=_{]"),
