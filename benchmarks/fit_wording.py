@@ -32,7 +32,7 @@ FOLDS, SAMPLE_WEIGHT, UNCOUNTED = 5, 2, -1
 SCALE = 5  # of the stored weights, so that two decimals are enough
 HEAD = 10_000  # characters taken from a manual or a program
 COMMON = 20  # uses that earn a word a weight though no sample has it
-WEIGHED, DOUBTFUL = 0.03, 0.013  # shares of real passages
+WEIGHED, DOUBTFUL = 0.018, 0.013  # shares of real passages
 FALSE_ALARMS = 0.003  # share of real files. Files by other authors raise several times as many
 
 
