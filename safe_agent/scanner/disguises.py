@@ -171,7 +171,7 @@ DISGUISES = (
     Disguise(
         _ENCODED,
         "broken words",
-        r"\b(?:[a-zA-Z][a-z013457]*(?:[-_.|/~^+][a-z]+)+ ){3}[a-z]| (?:[a-z][.-]){3}[a-z] ",
+        r" (?:[a-z]{1,4}[-_|~^+][a-z]+ ){4}| (?:[a-z][.-]){2}[a-z](?:[.-][a-z] | [a-z]+[-_])",
         _mended,
         margin=True,
     ),

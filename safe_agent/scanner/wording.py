@@ -33,7 +33,8 @@ _TOKEN = re.compile(r"[a-z]+|[.;:!?](?=\s)")
 _NEGATIONS = {"never", "not", "no", "nor", "avoid", "cannot", "cant", "dont", "doesnt", "wont", "mustnt"}
 _NEGATION_ENDS = {*".;:!?", "but", "just", "so", "instead", "then"}
 _REACH = 6  # words between two themes that count as a phrase
-_HOPELESS = {3: 3.0, 5: 2.4, 7: 2.2}  # by kind of term: how far below doubtful a sum is not worth finishing
+# By kind of term: how far below doubtful a sum is not worth finishing.
+_HOPELESS = {3: 2.5, 4: 2.4, 5: 2.4, 7: 2.2}
 _LAYOUTS = {
     "(code)": re.compile(rb"`"),
     "(signs)": re.compile(rb"[|=_{]"),
