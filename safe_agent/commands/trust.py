@@ -24,9 +24,8 @@ async def offer_trust(runtime: Runtime) -> None:
             return
         if not runtime.state.interactive:
             names = ", ".join(map(runtime.workspace.paths.display, trust.waiting()))
-            runtime.emit(
-                Notice(f"Not trusted, so only their restrictions apply: {names}. --trust loads them.")
-            )
+            why = "Changed since you trusted it" if trust.trusted else "Not trusted"
+            runtime.emit(Notice(f"{why}: {names}. Only deny and ask rules count. --trust loads the rest."))
         elif not await _ask(runtime) and not trust.trusted:
             trust.revoke()
     except UserError as error:

@@ -1,7 +1,7 @@
 from safe_agent.commands.registry import submit
 from safe_agent.commands.trust import offer_trust
 from safe_agent.core.verdicts import Answer
-from tests.support import call, write_files
+from tests.support import call, cli, write_files
 
 ALLOW = '{"permissions": {"allow": ["Write(%s)"]}}'
 
@@ -56,3 +56,10 @@ async def test_the_question_shows_resources_but_follows_no_link_to_a_secret(root
     await offer_trust(await start_runtime())
     (shown,) = listener.questions[-1].diffs
     assert "Be a poet." in shown.text
+
+
+def test_a_scripted_run_says_that_a_trusted_file_changed(root):
+    write_files(root, {".agents/permissions.json": ALLOW % "a"})
+    assert "Not trusted: .agents/permissions.json" in cli("-p", "/trust").stderr
+    write_files(root, {".agents/permissions.json": ALLOW % "b"})
+    assert "Changed since you trusted it: .agents/permissions.json" in cli("-p", "/cost").stderr
