@@ -6,6 +6,7 @@ from safe_agent.agent.runtime import Runtime
 from safe_agent.commands.base import Command, Reply
 from safe_agent.core.errors import UserError
 from safe_agent.core.state import MODES
+from safe_agent.core.text import first_few, one_line
 from safe_agent.gates.audit import AuditRecord, Decided
 
 
@@ -22,13 +23,12 @@ async def _audit(runtime: Runtime, arguments: str) -> Reply:
 
 def _row(record: AuditRecord) -> tuple[str, ...]:
     caller = "" if record.caller == "model" else f"{record.caller}: "
-    call = f"{caller}{record.tool} {' '.join(record.title.split())[:60]}"
+    call = f"{caller}{record.tool} {one_line(record.title, 60)}"
     notable = [step for step in record.decisions if step.decision != "allow"] or record.decisions[-1:]
-    more = f" and {len(record.landed) - 3} more" if len(record.landed) > 3 else ""
     time = datetime.fromisoformat(record.time).astimezone()
     when = time.strftime("%H:%M" if time.date() == date.today() else "%d %b %H:%M")
     decided = "; ".join(dict.fromkeys(map(_decider, notable)))
-    return when, call, record.status, decided, ", ".join(record.landed[:3]) + more
+    return when, call, record.status, decided, first_few(record.landed, 3)
 
 
 def _decider(step: Decided) -> str:

@@ -2,6 +2,10 @@
 
 import re
 import string
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _WORD = string.ascii_letters + string.digits + "+/=_-."
 
@@ -32,6 +36,16 @@ def cut_line(line: str, limit: int) -> str:
         return line
     kept = line[:limit].rstrip(_WORD) or line[: limit // 100]
     return f"{kept}[... {len(line) - len(kept):,} more characters]"
+
+
+def one_line(text: str, limit: int) -> str:
+    return " ".join(text.split())[:limit]
+
+
+def first_few(items: Sequence[T], most: int, show: Callable[[T], str] = str) -> str:
+    """Such as "a, b and 3 more". Only the items that are named pass through `show`."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(show, items[:most])) + more
 
 
 def count(number: int, noun: str) -> str:

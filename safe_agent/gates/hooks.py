@@ -20,6 +20,7 @@ from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.settings.permissions import Hook
 from safe_agent.core.storage import encode
+from safe_agent.core.text import one_line
 from safe_agent.core.verdicts import Decision, Verdict
 from safe_agent.gates.permission.rules import KINDS
 from safe_agent.gates.pipeline import Gate
@@ -71,7 +72,7 @@ class HookGate(Gate):
         else:
             if answer.decision == "allow":  # no objection, which overrules nobody
                 return None
-            reason = " ".join(answer.reason.split())[:_LONGEST_REASON] or f"the {name} objects"
+            reason = one_line(answer.reason, _LONGEST_REASON) or f"the {name} objects"
             return Verdict(Decision[answer.decision.upper()], self.name, reason, name)
         return Verdict(Decision.DENY, self.name, f"the {name} {problem}", name)
 

@@ -9,6 +9,7 @@ import msgspec
 from safe_agent.core.errors import UserError
 from safe_agent.core.messages import ModelRequest, Record, UserMessage
 from safe_agent.core.protocols import Model
+from safe_agent.core.text import one_line
 from safe_agent.scanner.scan import scan
 from safe_agent.web.outbound import carries_secret
 from safe_agent.web.urls import site_host
@@ -30,7 +31,7 @@ class SearchPlan(Record):
 
 
 def plain_plan(question: str) -> SearchPlan:
-    return SearchPlan((_one_line(question),))
+    return SearchPlan((one_line(question, _LONGEST_QUERY),))
 
 
 async def plan_search(
@@ -48,7 +49,7 @@ async def plan_search(
     except (UserError, TimeoutError, msgspec.DecodeError, RecursionError):
         return plain_plan(question)
     queries = [
-        _one_line(query)
+        one_line(query, _LONGEST_QUERY)
         for query in planned.queries[:MOST_QUERIES]
         if query.strip() and not scan(query).flagged and not carries_secret(query, redact)
     ]
@@ -57,7 +58,3 @@ async def plan_search(
         with suppress(UserError):
             sites.append(site_host(site))
     return SearchPlan(tuple(dict.fromkeys(queries)) or plain_plan(question).queries, tuple(sites))
-
-
-def _one_line(query: str) -> str:
-    return " ".join(query.split())[:_LONGEST_QUERY]

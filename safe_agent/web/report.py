@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
-from safe_agent.core.text import count
+from safe_agent.core.text import count, one_line
 from safe_agent.scanner.scan import scan
 from safe_agent.web.job import Job
 from safe_agent.web.pages import Page
@@ -47,7 +47,7 @@ def _describe_page(job: Job, page: Page, tag: str, start: int, size: int) -> lis
         return [address, f"Checks: {page.checks}", f"Blocked: {problem}."]
 
     text, end = page.text or "", start + size
-    labels = [_one_line(page.title, _LONGEST_TITLE), _one_line(page.snippet, _LONGEST_SNIPPET)]
+    labels = [one_line(page.title, _LONGEST_TITLE), one_line(page.snippet, _LONGEST_SNIPPET)]
     shown = "\n".join(filter(None, (*labels, text[start:end])))
     report = scan("\n".join((*labels, text[max(start - _OVERLAP, 0) : end + _OVERLAP])))
     if report.risk == "dangerous" and job.block_dangerous:
@@ -82,7 +82,3 @@ def _position(page: Page, start: int, end: int) -> list[str]:
     if not length:
         return ["[No text: the page may need JavaScript.]"]
     return [f"[The text ends at character {length:,}.]"] if start >= length else []
-
-
-def _one_line(text: str, limit: int) -> str:
-    return " ".join(text.split())[:limit]

@@ -17,7 +17,7 @@ from safe_agent.core.messages import Record
 from safe_agent.core.project import Project
 from safe_agent.core.project_settings import own_settings
 from safe_agent.core.storage import Store
-from safe_agent.core.text import visible
+from safe_agent.core.text import first_few, visible
 from safe_agent.workspace import git_logins, tables
 from safe_agent.workspace.entries import is_within, listing, look, open_file
 from safe_agent.workspace.git import find_git_dirs
@@ -107,8 +107,7 @@ class PathPolicy:
 
     def names(self, paths: Sequence[Path], most: int = 5) -> str:
         """The first few paths, on one line."""
-        more = f" and {len(paths) - most:,} more" if len(paths) > most else ""
-        return ", ".join(printable(self.display(path)) for path in paths[:most]) + more
+        return first_few(paths, most, lambda path: printable(self.display(path)))
 
     def locate(self, path: str | Path, cwd: Path | None = None) -> Location:
         """Judge a path by its own name, by what it leads to, and by the other names of that file."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safe_agent.core.effects import USER, Plan, ReadPath, WritePath
 from safe_agent.core.state import State
-from safe_agent.core.text import count
+from safe_agent.core.text import count, first_few
 from safe_agent.core.verdicts import Verdict
 from safe_agent.gates.permission import table
 from safe_agent.gates.permission.commands import CommandJudge
@@ -212,7 +212,8 @@ class PathJudge:
         names: dict[str, list[str]] = {}
         for finding in open_:
             names.setdefault(finding.reason, []).append(self._paths.display(finding.path))
-        listed = _some([f"{_some(paths)} ({reason})" for reason, paths in names.items()])
+        groups = [f"{first_few(paths, _MOST_NAMED)} ({reason})" for reason, paths in names.items()]
+        listed = first_few(groups, _MOST_NAMED)
         paths = [finding.path for finding in open_]
         grants = [] if self._paths.root in paths else self._grants("Discard", paths)  # that would be all work
         yield by_row(self._state, row, f"{what}: {listed}", rules[0] if all(rules) else None, grants)
@@ -232,7 +233,11 @@ class PathJudge:
         names = [
             "git's state" if path in self._paths.git_dirs else self._paths.display(path) for path in paths
         ]
-        reason = f"it changes {_some(names)}" if names else "it may change project files or git's state"
+        reason = (
+            f"it changes {first_few(names, _MOST_NAMED)}"
+            if names
+            else "it may change project files or git's state"
+        )
         verdict = by_row(self._state, table.CHANGE, reason, rule, grants, deferred=waits, routine=True)
         if verdict.decision == table.ASK and self._plan.caller == USER:
             return Verdict(YES, GATE, reason, "typed by the user")
@@ -251,8 +256,3 @@ def _by_content(finding: Finding) -> bool:
 def _new_repository(path: Path, created: set[Path]) -> Path:
     """A new git directory stands for all the files in it."""
     return next((folder for folder in path.parents if folder.name == ".git" and folder in created), path)
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

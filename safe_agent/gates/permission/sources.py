@@ -10,6 +10,7 @@ from safe_agent.core.project_settings import own_settings
 from safe_agent.core.settings.permissions import PermissionSettings
 from safe_agent.core.state import Mode
 from safe_agent.core.storage import read_limited
+from safe_agent.core.text import first_few
 from safe_agent.core.trust import RULE_FILES
 from safe_agent.core.verdicts import Decision
 from safe_agent.gates.permission.rules import Entry, Origin, Rule, parse_rule
@@ -65,7 +66,7 @@ class Sources:
             [(place, entry) for place, entry in file.entries() if grants or entry.tier != "allow"], origin
         )
         if keys := [] if theirs else file.unread_keys():
-            self.warnings.append(f"{origin.name}: safe-agent does not use {_some(keys)}.")
+            self.warnings.append(f"{origin.name}: safe-agent does not use {first_few(keys, 5)}.")
         if not grants:
             return
         folders = (os.path.expanduser(text) for text in file.folders() if text.strip() and "\0" not in text)
@@ -110,7 +111,7 @@ class Sources:
 
     def _note_unusable(self, rules: Sequence[Rule], name: str) -> None:
         if unusable := [rule.entry.text for rule in rules if not rule.kinds]:
-            self.warnings.append(f"{name}: safe-agent has no tool for {_some(unusable)}.")
+            self.warnings.append(f"{name}: safe-agent has no tool for {first_few(unusable, 5)}.")
 
 
 def _parse(place: str, entry: Entry, origin: Origin) -> Rule:
@@ -118,7 +119,3 @@ def _parse(place: str, entry: Entry, origin: Origin) -> Rule:
         return parse_rule(entry, origin)
     except UserError as error:
         raise UserError(f"{origin.name}: {place + ': ' if place else ''}{error}.") from None
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
